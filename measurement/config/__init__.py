@@ -1,0 +1,1 @@
+"""Settings, one module per section of `measurement.yaml`. Each default lives here, once."""

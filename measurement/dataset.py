@@ -1,0 +1,134 @@
+"""The validated panel that every statistic reads."""
+
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from measurement.errors import find_names
+from measurement.estimate import Array
+from measurement.period import Period
+
+NATIONAL = "national"
+DateLike = str | date | pd.Timestamp
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    start: date
+    end: date
+    geo: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A complete panel on a regular calendar, labelled by each period's first day.
+
+    National data has the one geo `NATIONAL`, and all its spend in `spend`. Every array in a dict
+    is (geo, time); national impressions, reach and organic activity are spread by `size`.
+    """
+
+    dates: pd.DatetimeIndex
+    period: Period
+    geos: tuple[str, ...]
+    channels: tuple[str, ...]
+    kpi: Array  # (geo, time)
+    spend: Array  # (geo, time, channel): bought by region
+    national_spend: Array  # (time, channel): bought for all geos at once
+    impressions: dict[str, Array] = field(default_factory=dict)
+    reach: dict[str, Array] = field(default_factory=dict)
+    frequency: dict[str, Array] = field(default_factory=dict)
+    organic: dict[str, Array] = field(default_factory=dict)  # unpaid activity that carries over
+    controls: dict[str, Array] = field(default_factory=dict)  # a category is "name=level", 0 or 1
+    events: tuple[Event, ...] = ()
+    population: Array | None = None  # (geo,)
+    kpi_kind: Literal["revenue", "count"] = "revenue"
+    value_per_outcome: Array | None = None  # (geo, time), for a count KPI
+
+    @classmethod
+    def from_frames(
+        cls,
+        kpi: pd.DataFrame,
+        spend: pd.DataFrame | None = None,
+        controls: pd.DataFrame | None = None,
+        geos: pd.DataFrame | None = None,
+    ) -> "Dataset":
+        """Build from long tables with the columns of the project folder's files."""
+        kpi = kpi.assign(date=pd.to_datetime(kpi["date"]), geo=kpi.get("geo", NATIONAL))
+        panel = kpi.astype({"geo": str}).pivot(index="geo", columns="date", values="kpi")
+        dates = pd.DatetimeIndex(panel.columns)
+        channels = () if spend is None else tuple(spend["channel"].unique())
+
+        def grid(frame: pd.DataFrame, column: str) -> Array:
+            frame = frame.assign(date=pd.to_datetime(frame["date"]), geo=frame.get("geo", NATIONAL))
+            wide = frame.astype({"geo": str}).pivot(index="geo", columns="date", values=column)
+            return wide.reindex_like(panel).fillna(0).to_numpy(float)
+
+        regional = np.zeros((*panel.shape, len(channels)))
+        for position, channel in enumerate(channels):
+            regional[..., position] = grid(spend[spend["channel"] == channel], "spend")
+        names = [] if controls is None else controls.columns.difference(["date", "geo"])
+        return cls(
+            dates,
+            Period.of(dates),
+            tuple(panel.index),
+            channels,
+            panel.to_numpy(float),
+            regional,
+            np.zeros(regional.shape[1:]),
+            controls={name: grid(controls, name) for name in names},
+            population=None
+            if geos is None
+            else geos.set_index("geo")["population"][panel.index].to_numpy(float),
+        )
+
+    @property
+    def size(self) -> Array:
+        """Each geo's share of the country: by population or, without it, by KPI level."""
+        raw = np.abs(self.kpi).mean(axis=1) if self.population is None else self.population
+        raw = np.maximum(raw, 1e-9 * raw.max() or 1.0)
+        return raw / raw.sum()
+
+    @property
+    def total_spend(self) -> Array:
+        """(geo, time, channel): regional spend plus national spend spread by size."""
+        return self.spend + self.size[:, None, None] * self.national_spend
+
+    @property
+    def last_day(self) -> pd.Timestamp:
+        """The last day that the last period covers."""
+        return self.period.dates_after(self.dates[-1], 1)[0] - pd.Timedelta(days=1)
+
+    def geo_positions(self, names: tuple[str, ...] | list[str]) -> list[int]:
+        return find_names(names, self.geos, "geo")
+
+    def channel_positions(self, names: tuple[str, ...] | list[str]) -> list[int]:
+        return find_names(names, self.channels, "channel")
+
+    def window(self, start: DateLike | None, end: DateLike | None) -> NDArray[np.bool_]:
+        """Periods whose label lies between `start` and `end`, inclusive."""
+        first = self.dates[0] if start is None else pd.Timestamp(start)
+        last = self.dates[-1] if end is None else pd.Timestamp(end)
+        return np.asarray((self.dates >= first) & (self.dates <= last))
+
+    def between(self, start: DateLike | None = None, end: DateLike | None = None) -> "Dataset":
+        keep = self.window(start, end)
+        per_period = ("impressions", "reach", "frequency", "organic", "controls")
+        cut: dict = {
+            group: {name: values[:, keep] for name, values in getattr(self, group).items()}
+            for group in per_period
+        }
+        value = self.value_per_outcome
+        return replace(
+            self,
+            dates=self.dates[keep],
+            kpi=self.kpi[:, keep],
+            spend=self.spend[:, keep],
+            national_spend=self.national_spend[keep],
+            value_per_outcome=None if value is None else value[:, keep],
+            **cut,
+        )
