@@ -1,0 +1,1 @@
+"""Studies of speed and accuracy. Run each as `python -m benchmarks.<name>`."""
