@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from measurement.errors import find_names
+from measurement.errors import InputError, find_names
 from measurement.estimate import Array
+from measurement.names import NATIONAL as NATIONAL
 from measurement.period import Period
 
-NATIONAL = "national"
+KpiKind = Literal["revenue", "count"]
 DateLike = str | date | pd.Timestamp
 
 
@@ -46,7 +47,7 @@ class Dataset:
     controls: dict[str, Array] = field(default_factory=dict)  # a category is "name=level", 0 or 1
     events: tuple[Event, ...] = ()
     population: Array | None = None  # (geo,)
-    kpi_kind: Literal["revenue", "count"] = "revenue"
+    kpi_kind: KpiKind = "revenue"
     value_per_outcome: Array | None = None  # (geo, time), for a count KPI
 
     @classmethod
@@ -56,42 +57,45 @@ class Dataset:
         spend: pd.DataFrame | None = None,
         controls: pd.DataFrame | None = None,
         geos: pd.DataFrame | None = None,
+        events: pd.DataFrame | None = None,
+        *,
+        organic: pd.DataFrame | None = None,
+        kpi_kind: KpiKind | None = None,
     ) -> "Dataset":
-        """Build from long tables with the columns of the project folder's files."""
-        kpi = kpi.assign(date=pd.to_datetime(kpi["date"]), geo=kpi.get("geo", NATIONAL))
-        panel = kpi.astype({"geo": str}).pivot(index="geo", columns="date", values="kpi")
-        dates = pd.DatetimeIndex(panel.columns)
-        channels = () if spend is None else tuple(spend["channel"].unique())
+        """Build from long tables with the columns of the project folder's files.
 
-        def grid(frame: pd.DataFrame, column: str) -> Array:
-            frame = frame.assign(date=pd.to_datetime(frame["date"]), geo=frame.get("geo", NATIONAL))
-            wide = frame.astype({"geo": str}).pivot(index="geo", columns="date", values=column)
-            return wide.reindex_like(panel).fillna(0).to_numpy(float)
+        The KPI is revenue unless `kpi_kind` says "count" or it has a `value_per_outcome` column.
+        Geos are sorted by name; channels keep the order in which they first appear.
+        """
+        from measurement import panel  # pandera is slow to import, and stored data needs none
 
-        regional = np.zeros((*panel.shape, len(channels)))
-        for position, channel in enumerate(channels):
-            regional[..., position] = grid(spend[spend["channel"] == channel], "spend")
-        names = [] if controls is None else controls.columns.difference(["date", "geo"])
+        grid, outcome = panel.kpi_fields(kpi)
+        valued = "value_per_outcome" in outcome
+        if kpi_kind not in ((None, "count") if valued else (None, "count", "revenue")):
+            raise InputError(
+                f"kpi_kind is {kpi_kind!r}. It must be 'revenue' or 'count', and 'count' if "
+                "kpi has a value_per_outcome."
+            )
+        population = None if geos is None else panel.population_of(geos, grid)
+        size = _shares(outcome["kpi"], population)
+        happenings = [] if events is None else panel.event_rows(events, grid)
         return cls(
-            dates,
-            Period.of(dates),
-            tuple(panel.index),
-            channels,
-            panel.to_numpy(float),
-            regional,
-            np.zeros(regional.shape[1:]),
-            controls={name: grid(controls, name) for name in names},
-            population=None
-            if geos is None
-            else geos.set_index("geo")["population"][panel.index].to_numpy(float),
+            grid.dates,
+            grid.period,
+            grid.geos,
+            **outcome,
+            **panel.spend_fields(spend, grid, size),
+            organic={} if organic is None else panel.organic_fields(organic, grid, size),
+            controls={} if controls is None else panel.control_fields(controls, grid),
+            events=tuple(Event(*row) for row in happenings),
+            population=population,
+            kpi_kind=kpi_kind or ("count" if valued else "revenue"),
         )
 
     @property
     def size(self) -> Array:
         """Each geo's share of the country: by population or, without it, by KPI level."""
-        raw = np.abs(self.kpi).mean(axis=1) if self.population is None else self.population
-        raw = np.maximum(raw, 1e-9 * raw.max() or 1.0)
-        return raw / raw.sum()
+        return _shares(self.kpi, self.population)
 
     @property
     def total_spend(self) -> Array:
@@ -132,3 +136,9 @@ class Dataset:
             value_per_outcome=None if value is None else value[:, keep],
             **cut,
         )
+
+
+def _shares(kpi: Array, population: Array | None) -> Array:
+    raw = np.abs(kpi).mean(axis=1) if population is None else population
+    raw = np.maximum(raw, 1e-9 * raw.max() or 1.0)
+    return raw / raw.sum()

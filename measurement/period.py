@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from measurement.errors import InputError
 
@@ -23,9 +24,23 @@ class Period:
         """The commonest step between sorted, distinct dates."""
         if len(dates) < 2:
             raise InputError("The KPI needs at least two dates.")
-        if (dates.day == dates.day[0]).all() or dates.is_month_end.all():
-            return cls(int(np.bincount(np.diff(dates.year * 12 + dates.month)).argmax()), "month")
-        return cls(int(np.bincount((dates[1:] - dates[:-1]).days).argmax()), "day")
+        if (_day_of_month(dates) == _commonest(_day_of_month(dates))).mean() > 0.8:
+            return cls(max(_commonest(np.diff(dates.year * 12 + dates.month)), 1), "month")
+        return cls(_commonest(np.diff(_day_numbers(dates))), "day")
+
+    def on_beat(self, dates: pd.DatetimeIndex) -> NDArray[np.bool_]:
+        """Which dates lie a whole number of periods from most of the others."""
+        if self.unit == "day":
+            phase = _day_numbers(dates) % self.count
+        else:
+            phase = np.asarray(dates.month % self.count) * 32 + _day_of_month(dates)
+        return phase == _commonest(phase)
+
+    def strays(self, dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
+        """The few of these sorted dates that years part from the rest, as a mistyped year does."""
+        breaks = np.diff(_day_numbers(dates)) > max(5 * DAYS_PER_YEAR, 10 * self.days)
+        stretch = np.concatenate([[0], np.cumsum(breaks)])
+        return dates[stretch != _commonest(stretch)]
 
     @property
     def days(self) -> float:
@@ -50,3 +65,17 @@ class Period:
 
     def dates_after(self, last: pd.Timestamp, periods: int) -> pd.DatetimeIndex:
         return self.dates_from(last, periods + 1)[1:]
+
+
+def _commonest(values: NDArray[np.integer]) -> int:
+    return int(np.bincount(values).argmax())
+
+
+def _day_numbers(dates: pd.DatetimeIndex) -> NDArray[np.int64]:
+    return dates.to_numpy("datetime64[D]").astype(np.int64)
+
+
+def _day_of_month(dates: pd.DatetimeIndex) -> NDArray[np.int64]:
+    """With 31 for every month's end, unless the dates keep to one day such as the 28th."""
+    days = np.asarray(dates.day, np.int64)
+    return days if (days == days[0]).all() else np.where(dates.is_month_end, 31, days)

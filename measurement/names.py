@@ -1,0 +1,22 @@
+"""The form in which names from users' tables are kept."""
+
+import re
+import unicodedata
+
+NATIONAL = "national"
+
+# Columns that tell the rows of one channel apart, so that their spend adds up.
+LINE_ITEM = re.compile(
+    r"(campaign|ad ?set|ad ?group|ad|creative|placement|keyword|(ad )?account|line item|device"
+    r"|platform|network|publisher|partner|vendor|station|spot|tactic|audience)( ?(name|id))?"
+)
+
+
+def clean_name(value: object) -> str:
+    """Text without stray spaces, its accents composed, so that equal names compare equal."""
+    return " ".join(unicodedata.normalize("NFC", str(value)).split())
+
+
+def column_key(name: object) -> str:
+    """The form in which column names are compared: `Ad_Set` is `ad set`."""
+    return clean_name(str(name).replace("_", " ")).casefold()
