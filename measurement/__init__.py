@@ -15,8 +15,10 @@ _HOMES = {
     "design_experiment": "geo",
     "fit_mmm": "mmm",
     "fit_structural": "structural",
+    "load": "storage.saved",
     "plan_budget": "planning",
     "read_experiment": "geo",
+    "save": "storage.saved",
 }
 __all__ = sorted(_HOMES)
 
