@@ -101,6 +101,7 @@ class Randomisation(Settings):
     scheme: Scheme
     seed: int
     geos: Names
+    mde: Positive | None = None  # as the design measured it, on windows that did not choose it
     assignments: tuple[str, ...] = Field(min_length=1, repr=False)
 
     @model_validator(mode="after")
@@ -112,6 +113,12 @@ class Randomisation(Settings):
                     "Restore the file as the design wrote it."
                 )
         return self
+
+    def of_cell(self, number: int) -> Self:
+        """The assignments of one cell, as if it were the only one."""
+        marks = dict.fromkeys(CELL_MARKS, CONTROL_MARK) | {CELL_MARKS[number]: CELL_MARKS[0]}
+        table = str.maketrans(marks)
+        return self.override({"assignments": [row.translate(table) for row in self.assignments]})
 
 
 class _Evidence(Settings):
@@ -215,6 +222,7 @@ class Experiment(_Evidence):
         return tuple(self._alone(cell) for cell in self.cells) or (self,)
 
     def _alone(self, cell: Cell) -> "Experiment":
+        drawn = self.randomisation
         rest = tuple(geo for geo in self.treated if geo not in cell.treated)
         return self.override(
             {
@@ -226,7 +234,7 @@ class Experiment(_Evidence):
                 "cells": (),
                 "pairs": (),
                 "planned_spend_change": None,
-                "randomisation": None,
+                "randomisation": drawn and drawn.of_cell(self.cells.index(cell)),
             }
         )
 

@@ -1,0 +1,151 @@
+"""The default counterfactual: a ridge regression on all control geos, for many assignments at once.
+
+Each geo is first forecast from its own past. The control geos' surprises then predict the treated
+geos' surprises, through one covariance, `loadings @ loadings.T + diag(own)`, that serves every
+assignment. An estimate is therefore a contrast: a weight for each geo, 1 where treated.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from measurement.estimate import Array
+from measurement.geo.noise import TINY, Noise, Timeline, forecast, innovations
+
+Mask = NDArray[np.bool_]
+
+HALF_LIFE = 0.7  # as a share of the history
+LONG_SHARE = 0.25  # weight of test-length forecast errors beside one-period ones
+MOST_FACTORS = 16
+PENALTY = 0.4  # a factor counts half when it is this share of the largest that noise would make
+LEAST_OWN = 0.3  # share of a geo's own variance that no factor may explain away
+PRIOR_PERIODS = 8  # the weight of the belief that geos move in proportion to their level
+UNSEEN_MOVEMENT = 30  # variance of a shared movement that history may lack, over a geo's own
+NOISE_SERIES = 40
+LONGEST_HISTORY = 260  # periods, unless the test is long
+
+
+def recent(timeline: Timeline) -> Timeline:
+    """Older history adds little, and the cost grows with the cube of its length."""
+    kept = np.clip(4 * len(timeline.future), LONGEST_HISTORY, 3 * LONGEST_HISTORY)
+    return replace(timeline, past=timeline.past[-kept:])
+
+
+def levels(history: Array, recency: Array) -> Array:
+    level = history @ recency
+    return np.maximum(level, 1e-9 * np.abs(level).max() or 1.0)
+
+
+def own_movements(series: Array, level: Array, weights: Array) -> tuple[Array, Array]:
+    """Split `series` (geo, time) into a shared relative movement, and what each geo adds to it."""
+    shared = (level**-0.5 @ series) / np.sqrt(level).sum()
+    energy = weights @ shared**2
+    slope = series @ (weights * shared) / energy if energy > 0 else level
+    return shared, series - np.outer(slope, shared)
+
+
+def fit_noise(history: Array, timeline: Timeline) -> Noise:
+    recency = timeline.recency(HALF_LIFE)
+    level = levels(history, recency)
+    _, own = own_movements(history - (history @ recency)[:, None], level, recency)
+    # The last geo's own movement follows from the others'.
+    largest = np.argsort(-level, kind="stable")[: min(NOISE_SERIES, len(level) - 1)]
+    return Noise.fit(timeline, own[largest])
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    loadings: Array  # (geo, factor)
+    own: Array  # (geo,)
+
+    @classmethod
+    def estimate(cls, errors: Array, weights: Array, level: Array, periods: int) -> "Covariance":
+        """From forecast `errors` (geo, sample), shrunk towards movement in proportion to level."""
+        shared, rest = own_movements(errors, level, weights)
+        belief = PRIOR_PERIODS / (PRIOR_PERIODS + periods)
+        own = rest**2 @ weights + 1e-10 * level * level.mean()
+        typical = np.exp(np.average(np.log(own / level), weights=level)) * level
+        own += belief / 2 * (typical - own)
+        # Geos follow the shared movement in proportion to their level, unless they clearly do not.
+        uneven = errors - rest - np.outer(level, shared)
+        freedom = len(level) - 1
+        evidence = periods * (uneven**2 @ weights / own).sum() * freedom / len(level)
+        errors = errors - uneven * min(1, (freedom + 3 * np.sqrt(2 * freedom)) / (evidence + TINY))
+        # A period that is wild everywhere should not decide the factors alone.
+        wildness = (rest**2 / own[:, None]).mean(axis=0) + 0.5
+        scaled = errors * np.sqrt(weights / wildness * (weights @ wildness) / own[:, None])
+        directions, sizes, _ = np.linalg.svd(scaled, full_matrices=False)
+        noise_edge = (1 + np.sqrt(len(level) / periods)) ** 2
+        kept = sizes**2 / np.sqrt(sizes**2 + PENALTY * noise_edge)
+        factors = (directions * kept)[:, :MOST_FACTORS]
+        unexplained = (scaled**2).sum(axis=1) - (factors**2).sum(axis=1)
+        movement = weights @ shared**2 + UNSEEN_MOVEMENT * own.sum() / (level @ level)
+        loadings = [level * np.sqrt(belief * movement), factors * np.sqrt(own)[:, None]]
+        return cls(np.column_stack(loadings), own * np.maximum(unexplained, LEAST_OWN))
+
+    def contrasts(self, treated: Mask, control: Mask) -> Array:
+        """(assignment, geo): 1 where treated, less the regression's weight on each control."""
+        scaled = self.loadings / self.own[:, None]
+        rank = scaled.shape[1]
+        products = (scaled[:, :, None] * self.loadings[:, None]).reshape(len(scaled), -1)
+        precision = (control @ products).reshape(-1, rank, rank) + np.eye(rank)
+        solved = np.linalg.solve(precision, (treated @ self.loadings)[..., None])[..., 0]
+        return treated - control * (solved @ scaled.T)
+
+    def spread(self, contrasts: Array) -> Array:
+        """The SD of each contrast's error, up to a factor that all of them share."""
+        return np.sqrt(((contrasts @ self.loadings) ** 2).sum(axis=1) + contrasts**2 @ self.own)
+
+
+@dataclass(frozen=True, eq=False)
+class Ridge:
+    """What history (geo, past) says, before any geo is assigned."""
+
+    history: Array
+    timeline: Timeline
+    noise: Noise
+
+    @classmethod
+    def fit(cls, history: Array, timeline: Timeline) -> "Ridge":
+        timeline = recent(timeline)
+        history = history[:, -len(timeline.past) :]
+        return cls(history, timeline, fit_noise(history, timeline))
+
+    @cached_property
+    def factor(self) -> Array:
+        return self.noise.factor(self.timeline)
+
+    @cached_property
+    def expected(self) -> Array:
+        """(geo, future): each geo's forecast from its own past."""
+        return forecast(self.factor, self.history)
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        return self.covariance_without(np.zeros(self.history.shape[1], bool))
+
+    def covariance_without(self, hidden: Mask) -> Covariance:
+        """The covariance as learnt without the innovations of the `hidden` periods."""
+        recency = self.timeline.recency(HALF_LIFE)
+        seen = ~hidden[1:]
+        short = innovations(self.factor, self.history)[:, 1:] * seen
+        sums = self._window_sums
+        weights = recency[1:] / (recency[1:] @ seen)
+        long_weights = recency[-len(sums) :] / (recency[-len(sums) :] @ sums**2 @ seen)
+        return Covariance.estimate(
+            np.hstack([short, short @ sums.T]),
+            np.concatenate([(1 - LONG_SHARE) * weights, LONG_SHARE * long_weights]),
+            levels(self.history, recency),
+            int(seen.sum()),
+        )
+
+    @cached_property
+    def _window_sums(self) -> Array:
+        """(origin, innovation), rows of unit length: the forecast error summed over a window."""
+        length = self.history.shape[1]
+        window = max(1, min(len(self.timeline.future), length // 4))
+        running = np.cumsum(self.factor[:length, 1:length], axis=0)
+        sums = np.triu(running[window:] - running[:-window])
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
