@@ -1,0 +1,106 @@
+"""What plans take from a fit: its curves, the spend so far, and which channels were tested."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from measurement.config.plan import ChannelPlan, PlanSettings
+from measurement.curves import Curves
+from measurement.dataset import Dataset
+from measurement.errors import InputError, find_names
+from measurement.estimate import Array
+
+Mask = NDArray[np.bool_]
+
+
+class Fit(Protocol):
+    """The part of an `MMMFit` that planning reads."""
+
+    @property
+    def data(self) -> Dataset: ...
+    @property
+    def curves(self) -> Curves: ...
+    @property
+    def channels(self) -> pd.DataFrame: ...
+    @property
+    def passed(self) -> bool: ...
+    @property
+    def unit(self) -> str: ...
+    def forecast(self, spend: pd.DataFrame) -> pd.DataFrame: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    fit: Fit
+    settings: PlanSettings
+    history: Array  # (geo, time, channel), national spend spread by size
+    current: Array  # (geo, channel): mean spend per period of late
+    is_national: Mask  # (channel,): bought, at least in part, for all geos at once
+    channel_plans: tuple[ChannelPlan, ...]
+
+    @classmethod
+    def of(cls, fit: Fit, settings: PlanSettings) -> "Basis":
+        if not fit.passed:
+            raise InputError(
+                "This fit failed its checks, so no plan may rest on it. "
+                "Its `checks` say what failed; mend that and fit again."
+            )
+        if fit.unit == "revenue" and (settings.margin or 0) > 1:
+            raise InputError(
+                f"margin: {settings.margin:g} is more than all of revenue. Write 40% as 0.4."
+            )
+        data, channels = fit.data, fit.curves.channels
+        columns = data.channel_positions(channels)
+        recent = slice(-max(1, data.period.in_weeks(settings.current_weeks)), None)
+        history = data.total_spend[..., columns]
+        # Refunds can outweigh a dormant channel's spend, and no curve is defined below zero.
+        current = np.maximum(history[:, recent].mean(axis=1), 0)
+        if not current.any():
+            raise InputError(
+                f"Nothing was spent in the last {settings.current_weeks} weeks, so there is no "
+                "current mix to improve on. Raise current_weeks."
+            )
+        positions = find_names(settings.channels, channels, "channel")
+        own = dict(zip(positions, settings.channels.values(), strict=True))
+        return cls(
+            fit,
+            settings,
+            np.maximum(history, 0),
+            current,
+            data.national_spend[recent, columns].any(axis=0) & (len(data.geos) > 1),
+            tuple(own.get(position, ChannelPlan()) for position in range(len(channels))),
+        )
+
+    @property
+    def channels(self) -> pd.Index:
+        return pd.Index(self.fit.curves.channels, name="channel")
+
+    @property
+    def prices(self) -> Array:
+        """(channel,): future media prices over today's."""
+        return np.array([1 + plan.price_change for plan in self.channel_plans])
+
+    @property
+    def is_tested(self) -> Mask:
+        return (self.fit.channels["evidence"][self.channels] == "experiment").to_numpy()
+
+    @property
+    def split(self) -> Array:
+        """(geo, channel): how a channel's money divides among geos. A dormant one's, as it did."""
+        ever = self.history.sum(axis=1)
+        weights = np.where(ever.any(axis=0), ever, self.fit.data.size[:, None])
+        weights = np.where(self.current.any(axis=0), self.current, weights)
+        return weights / weights.sum(axis=0)
+
+    def timeline(self, first: int, count: int) -> Array:
+        """Spend (geo, count, channel) from period `first`, in money at today's prices.
+
+        Before the data it is the early mean, and after it current spend buying at future prices.
+        """
+        periods = self.history.shape[1]
+        early = self.history[:, : self.fit.curves.lags].mean(axis=1, keepdims=True)
+        known = np.hstack([early, self.history, (self.current / self.prices)[:, None]])
+        return known[:, np.clip(np.arange(first, first + count), -1, periods) + 1]
