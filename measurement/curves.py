@@ -41,6 +41,18 @@ class Curves:
             beta=self.beta[draws],
         )
 
+    def first(self, channels: int) -> "Curves":
+        return replace(
+            self,
+            channels=self.channels[:channels],
+            weights=self.weights[:, :channels],
+            bend=self.bend[:, :channels],
+            slope=self.slope[:, :channels],
+            is_logistic=self.is_logistic[:channels],
+            beta=self.beta[..., :channels],
+            per_spend=self.per_spend[:, :channels],
+        )
+
     def steady(self, spend: Array) -> Array:
         """KPI per period (draw, geo, channel) from a constant `spend` (geo, channel)."""
         slope = None if (self.slope == 1).all() else self.slope[:, None]
@@ -48,8 +60,12 @@ class Curves:
         return self.beta * saturate(spend * self.per_spend, self.bend[:, None], slope, is_logistic)
 
     def saturated(self, channel: int, driver: Array) -> Array:
-        """One channel's curve (..., time, draw) for a scaled `driver` (..., lead-in + time)."""
-        level = adstock(np.ascontiguousarray(lagged(driver, self.lags)), self.weights[:, channel].T)
+        """One channel's curve (time, draw) for a scaled `driver` ([draw,] lead-in + time)."""
+        lags, weights = lagged(driver, self.lags), self.weights[:, channel]
+        if driver.ndim == 1:
+            level = adstock(np.ascontiguousarray(lags), weights.T)
+        else:
+            level = adstock(lags, weights[..., None])[..., 0].T
         slope = None if (self.slope[:, channel] == 1).all() else self.slope[:, channel]
         is_logistic = 1.0 if self.is_logistic[channel] else None
         return saturate(level, self.bend[:, channel], slope, is_logistic)

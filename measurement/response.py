@@ -79,3 +79,9 @@ def saturate(
     if is_logistic is None:
         return hill(level, bend)
     return is_logistic * logistic(level, bend + ZERO_SHIFT) + (1 - is_logistic) * hill(level, bend)
+
+
+def frequency_effect(frequency: Tensor, half: Tensor, slope: Tensor) -> Tensor:
+    """What a person reached is worth, as a Hill curve. Frequency and worth are 1 at the usual."""
+    bend = np.exp(-slope * np.log(half))
+    return hill(with_slope(frequency, slope), bend) * (1 + bend)

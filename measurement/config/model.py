@@ -47,7 +47,7 @@ class ChannelSettings(Settings):
 
 class SamplerSettings(Settings):
     chains: int = Field(default=2, ge=2, le=16)
-    tune: int = Field(default=300, ge=20, le=20_000)
+    tune: int = Field(default=200, ge=20, le=20_000)
     draws: int = Field(default=600, ge=20, le=20_000)
     min_ess: float = Field(default=400, gt=0)
     max_rhat: float = Field(default=1.02, gt=1)

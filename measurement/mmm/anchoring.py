@@ -1,0 +1,128 @@
+"""The default calibration: trust the history as far as the experiments let us.
+
+Where a channel's experiments agree with the history, both enter at face value. Where they do not,
+the history is given a twin of the channel to explain, and the experiments keep the channel itself.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from measurement.estimate import Array
+from measurement.model.contrast import Contrast
+from measurement.model.effects import Effects
+from measurement.model.posterior import Draws
+from measurement.model.priors import CERTAIN, Knowledge, Twin
+
+PRIOR_DOUBT = 0.3  # chance, before any test, that a channel's history misleads
+BIAS_SCALE = 0.7  # how far it then misleads, relative to the larger of the two answers
+LEAST_DOUBT = 0.05
+SPILL_DRAWS = 20
+
+
+def anchor(
+    alone: Draws, effects: Effects, contrasts: Sequence[Contrast], slack: Array
+) -> Knowledge:
+    predicted = [effects.predicted(contrast) for contrast in contrasts]
+    conflicts = {}
+    for channel in np.unique(np.concatenate([contrast.channels for contrast in contrasts])):
+        own = [n for n, contrast in enumerate(contrasts) if channel in contrast.channels]
+        sizes = np.array([_relative_size(contrasts[n], predicted[n], slack[n]) for n in own])
+        doubt, bias = _conflict(*sizes.T)
+        if doubt > LEAST_DOUBT:
+            conflicts[int(channel)] = doubt, bias * alone.values["returns"][:, channel].mean()
+    if not conflicts:
+        return Knowledge()
+
+    responses, others = _whitened_design(alone, effects)
+    twins = []
+    for channel, (doubt, bias) in conflicts.items():
+        spill, covariance = _spill(responses, others, channel, alone.panel.media.spend)
+        is_untouched = np.isin(np.arange(len(spill)), list(conflicts), invert=True)
+        twins.append(
+            Twin(
+                channel=channel,
+                likeness=min(1 - doubt, 0.9),
+                bias_sd=bias * np.sqrt(doubt / (1.02 - doubt)),
+                spill=spill * is_untouched,
+                spill_doubt=doubt * bias**2 * covariance * np.outer(is_untouched, is_untouched),
+            )
+        )
+    # The twin takes over from the usual defence against unlogged demand.
+    return Knowledge(
+        tuple(twins), curves={channel: {"demand": (-CERTAIN, 0)} for channel in conflicts}
+    )
+
+
+def _relative_size(contrast: Contrast, predicted: Array, slack: float) -> tuple[float, ...]:
+    """The measured effect as a multiple of the expected one; its variance; the model's own."""
+    whitened = contrast.whitened(predicted)
+    shape = whitened.mean(axis=0)
+    power = max(shape @ shape, 1e-12)
+    size = shape @ contrast.whitened(contrast.gaps) / power
+    return size, 1 / power + slack * size**2, (whitened @ shape / power).var()
+
+
+def _conflict(sizes: Array, variances: Array, model_variances: Array) -> tuple[float, float]:
+    """How much the tests raise the chance that history misleads, and by how much it then does."""
+    weights = 1 / variances
+    size, error = np.average(sizes, weights=weights), 1 / weights.sum()
+    sound = error + np.average(model_variances, weights=weights)
+    bias = (BIAS_SCALE * max(1, size - 2 * np.sqrt(error))) ** 2
+    miss = (1 - size) ** 2
+    log_factor = 0.5 * (miss / sound - miss / (sound + bias) - np.log1p(bias / sound))
+    chance = 1 / (1 + (1 - PRIOR_DOUBT) / PRIOR_DOUBT * np.exp(-log_factor))
+    share = bias / (sound + bias)
+    return (chance - PRIOR_DOUBT) / (1 - PRIOR_DOUBT), np.sqrt(share**2 * miss + share * sound)
+
+
+def _whitened_design(alone: Draws, effects: Effects) -> tuple[Array, Array]:
+    """Each channel's response per unit of return, and the baseline's terms, free of the noise."""
+    panel, values = alone.panel, alone.values
+    few = np.linspace(0, effects.curves.draws - 1, SPILL_DRAWS).astype(int)
+    history = replace(effects.take(few), media=panel.media)
+    responses = np.array(
+        [
+            [
+                (history.series(c, geo) / values["returns"][few, c]).mean(1)
+                for geo in range(panel.geos)
+            ]
+            for c in range(len(panel.media.names))
+        ]
+    )
+    rotated = (
+        np.concatenate([responses / panel.level[:, None], panel.stacked(panel.terms)])
+        @ panel.cosines
+    )
+    precision = values["precision"].mean(axis=0) if panel.geos > 1 else np.ones(1)
+    national = precision @ rotated / precision.sum()
+    whitened = national / np.sqrt((values["trend"] + values["noise"]).mean(axis=0))
+    if panel.geos > 1:
+        scale = np.sqrt(precision[:, None] / values["local_variance"].mean(axis=0))
+        local = ((rotated - national[:, None]) * scale)[..., 1:]
+        whitened = np.hstack([whitened, local.reshape(len(local), -1)])
+    return whitened[: len(responses)], whitened[len(responses) :]
+
+
+def _spill(responses: Array, terms: Array, channel: int, spend: Array) -> tuple[Array, Array]:
+    """The regression of one channel's response on the others', with its sampling covariance.
+
+    A history that overrates the channel underrates the others by this much for each unit.
+    """
+    count, target = len(responses), responses[channel]
+    rest = np.arange(count) != channel
+    design = np.vstack([responses[rest], terms])
+    gram, reach = design @ design.T, design @ target
+    fitted = np.linalg.lstsq(gram, reach)[0] @ design
+    variance = ((target - fitted) ** 2).sum() / max(len(target) - len(design), 1)
+    totals = spend.clip(0).sum(axis=(1, 2))
+    # No channel can stand in for much more of another than their sizes allow.
+    ridge = np.append(variance * (totals[rest] / totals[channel]) ** 2, np.zeros(len(terms)))
+    scale = np.sqrt(np.diag(gram) + ridge) + 1e-300
+    inverse = np.linalg.pinv((gram + np.diag(ridge)) / np.outer(scale, scale), hermitian=True)
+    inverse /= np.outer(scale, scale)
+    spill, covariance = np.zeros(count), np.zeros((count, count))
+    spill[rest] = (inverse @ reach)[: count - 1]
+    covariance[np.ix_(rest, rest)] = variance * inverse[: count - 1, : count - 1]
+    return spill, covariance

@@ -1,0 +1,38 @@
+"""The history that the model is fitted to: regional or national, with our own tests undone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from measurement.config.model import ModelSettings
+from measurement.dataset import Dataset
+from measurement.estimate import Array
+from measurement.model.baseline import baseline_terms
+from measurement.model.contrast import Contrast, without_tests
+from measurement.model.effects import Effects
+from measurement.model.media import Media
+from measurement.model.panel import Panel
+from measurement.model.posterior import Draws
+from measurement.model.scope import Scope, national_data
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    data: Dataset  # at the model's level
+    media: Media  # as it really ran
+    value: Array  # (geo,)
+    panel: Panel  # as if the tests had not run
+
+    @classmethod
+    def of(cls, scope: Scope, settings: ModelSettings, tests: Sequence[Contrast] = ()) -> "History":
+        data, media, value = scope.data, scope.media, scope.value
+        kpi, untested = without_tests(scope.kpi, media, tests)
+        if len(data.geos) > 1 and not settings.geo_level:
+            data, media, untested = national_data(data), media.national(), untested.national()
+            kpi, value = kpi.sum(axis=0, keepdims=True), np.array([scope.mean_value])
+        panel = Panel(kpi, untested, baseline_terms(data, settings), data.period, scope.mean_value)
+        return cls(data, media, value, panel)
+
+    def effects(self, draws: Draws) -> Effects:
+        return draws.effects(self.media, self.data.geos)

@@ -1,0 +1,1 @@
+"""The one statistical model that structural fits and marketing mix models share."""

@@ -1,0 +1,131 @@
+"""The model, in PyMC. `docs/model.md` gives the equations, and `setup` builds what this reads.
+
+Media arrays are (column, geo, time). A column is a channel, or the twin that stands in for it in
+the history when an experiment contradicts that history. The KPI is relative to each geo's mean.
+
+Variables are standard normal where possible, with their location and scale applied here.
+Sizes are symbolic, so that one compilation serves all data.
+"""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from measurement import response
+from measurement.model.likelihood import evidence_likelihood, history_likelihood
+from measurement.response import Tensor
+
+Tensors = Mapping[str, Tensor]
+
+
+def define(data: Tensors, shapes: Mapping[str, tuple], features: frozenset[str]) -> None:
+    def standard(name: str) -> Tensor:
+        return pm.Normal(name, shape=shapes[name])
+
+    curve = data["curve_mean"] + data["curve_sd"] * (standard("curve") @ data["curve_tie"])
+    scales = data["scale_mean"] + data["scale_sd"] * standard("scales")
+    pm.Deterministic("curve_values", curve)
+    pm.Deterministic("scale_values", scales)
+    half_life, peak, bend, slope, late, variant, demand, slowness = (curve[i] for i in range(8))
+    weights = _carryover(data, half_life, peak, late, variant)
+    bend = pm.Deterministic("bend", pt.exp(bend) * data["bends"])
+
+    def saturate(level: Tensor, spread: Callable[[Tensor], Tensor]) -> Tensor:
+        return response.saturate(
+            level,
+            spread(bend),
+            spread(pt.exp(slope)) if "slope" in features else None,
+            spread(data["is_logistic"]) if "logistic" in features else None,
+        )
+
+    driver = data["driver"]
+    if "reach" in features:
+        driver = driver * _frequency_effect(data, standard("frequency_curve"))
+    level = response.adstock(driver, weights[:, data["band_lag"]] * data["band_mask"])
+    level = level.reshape((level.shape[0], *data["kpi"].shape))
+    media = saturate(level, lambda values: values[:, None, None])
+    cells = response.adstock(data["cell_lags"], weights.T).ravel()[data["cell_pick"]]
+    cells = saturate(cells, lambda values: values[data["cell_column"]])
+    if "time_varying" in features:
+        drift = (standard("drift") * data["varies"][:, None]) @ data["drift_basis"]
+        effectiveness = pm.Deterministic("effectiveness", pt.exp(drift))
+        media = media * effectiveness[:, None, :]
+        cells = cells * effectiveness.ravel()[data["cell_period"]]
+
+    share, offsets = data["size"][None, :], None
+    if "regional" in features:
+        offsets = _geo_offsets(data, standard("spread"), shapes["offsets"])
+        share = share * pt.exp(offsets[data["column_channel"]])
+    # Sampling the return, not the coefficient, removes the coefficient's ridge with saturation.
+    returns = _returns(data, scales[0], scales[1], shapes["log_returns"])
+    per_return = share * (data["spend"] / (share * media.sum(axis=2)).sum(axis=1))[:, None]
+    beta = pm.Deterministic("beta", returns[:, None] * per_return)
+    evidence_likelihood(data, cells * beta.ravel()[data["cell_beta"]])
+    if "history" not in features:
+        return
+
+    apparent = data["apparent"] @ returns + data["apparent_doubt"] @ standard("doubt")
+    coefficients = apparent[:, None] * per_return / data["kpi_level"]
+    terms = _hidden_demand(demand, slowness)
+    if "regional" in features:
+        terms = pt.concatenate([terms, standard("control_means")])
+    explained = (coefficients[:, :, None] * media).sum(axis=0)
+    explained += (terms @ data["sampled_terms"]).reshape(explained.shape)
+    pm.Deterministic("explained", data["kpi_level"] @ explained)
+    history_likelihood(data, shapes, data["kpi"] - explained, scales, offsets)
+
+
+def _carryover(
+    data: Tensors, log_half_life: Tensor, log_peak: Tensor, late: Tensor, variant: Tensor
+) -> Tensor:
+    """A blend of the four shapes, under priors that lean towards one or another of them."""
+    lags, half_life, peak = data["lags"], pt.exp(log_half_life)[:, None], pt.exp(log_peak)[:, None]
+    late, variant = pt.sigmoid(late)[:, None], pt.sigmoid(variant)[:, None]
+    width = half_life + data["least_width"][0]
+    at_once = (1 - variant) * response.geometric_weights(lags, half_life)
+    at_once += variant * response.binomial_weights(lags, half_life, lags[-1] + 1)
+    delayed = (1 - variant) * response.delayed_weights(lags, width, peak)
+    delayed += variant * response.weibull_weights(lags, peak + width, 1 + peak / width)
+    return pm.Deterministic("weights", (1 - late) * at_once + late * delayed)
+
+
+def _frequency_effect(data: Tensors, standard: Tensor) -> Tensor:
+    shape = pm.Deterministic("frequency_shape", pt.exp(0.5 * standard + np.array([[0.0], [0.5]])))
+    half, slope = shape[0][:, None, None], shape[1][:, None, None]
+    return response.frequency_effect(data["frequency"], half, slope)
+
+
+def _returns(data: Tensors, level: Tensor, log_spread: Tensor, shape: tuple) -> Tensor:
+    """Returns are pooled around a common level, with tails that let one channel be near zero."""
+    centre = data["return_centre"] + data["pooled"] * level
+    spread = data["return_spread"] * pt.exp(data["pooled"] * log_spread)
+    returns = pt.exp(pm.Logistic("log_returns", centre, spread, shape=shape))
+    beliefs = data["belief_rows"] @ returns - data["belief_means"]
+    pm.Potential("beliefs", -0.5 * (beliefs**2).sum())
+    return pm.Deterministic("returns", returns)
+
+
+def _geo_offsets(data: Tensors, standard_spread: Tensor, shape: tuple) -> Tensor:
+    """Each geo's departure from the common coefficient: normal, summing to zero.
+
+    Non-centred, and rescaled by how much the data can say: that keeps the sampler's steps long
+    both when the geos are barely told apart and when each is measured sharply.
+    """
+    spread = pt.exp(data["spread_mean"] + data["spread_sd"] * standard_spread)
+    stretch = pt.sqrt(1 + spread**2 * data["information"])
+    raw = pm.Flat("offsets", shape=shape)
+    geos = raw.shape[1]
+    mean = raw.sum(axis=1) / geos
+    centred = (raw - mean[:, None]) / stretch[:, None]
+    squares = (centred**2).sum() + geos * (mean**2).sum()
+    pm.Potential("pooling", -0.5 * squares - (geos - 1) * pt.log(stretch).sum())
+    pm.Deterministic("geo_spread", spread)
+    return pm.Deterministic("geo_offsets", centred * spread[:, None])
+
+
+def _hidden_demand(size: Tensor, slowness: Tensor) -> Tensor:
+    """Non-negative credit to the baseline for smoothed spend: near zero, with a heavy tail."""
+    size, slowness = pt.softplus(size), pt.sigmoid(slowness)
+    return pm.Deterministic("hidden", pt.concatenate([size * (1 - slowness), size * slowness]))

@@ -1,0 +1,158 @@
+"""The panel and the evidence, laid out as the arrays that the graph reads."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.linalg import block_diag
+
+from measurement.estimate import Array
+from measurement.model.contrast import Contrast
+from measurement.model.panel import Panel
+from measurement.period import DAYS_PER_YEAR
+from measurement.response import lagged
+
+# The trend's size is stated at this wavelength, where the data usually pins it down best.
+TREND_WEEKS = 40
+DRIFT_PER_YEAR = 0.25  # SD of a time-varying channel's log effectiveness after a year
+GEO_SPREAD = (0.3, 0.6)  # median, SD of the log
+CONTROL_SPREAD = (0.15, 1.0)
+
+
+def history_inputs(panel: Panel, columns: np.ndarray, learn_trend: bool) -> dict[str, Array]:
+    """Time is cut into blocks, so that carry-over is one small matrix product per channel."""
+    media, fitted = panel.media, panel.fitted_periods
+    block = min(range(9, 18), key=lambda length: -fitted % length)
+    length = fitted + -fitted % block
+    lead = media.lags - 1
+
+    def last(values: Array, extra: int = 0) -> Array:
+        return media.padded(values, block + lead)[..., -(length + extra) :]
+
+    def blocks(values: Array) -> Array:
+        windows = sliding_window_view(last(values[columns], lead), block + lead, axis=-1)
+        return windows[:, :, ::block].reshape(len(columns), -1, block + lead)
+
+    lag = np.arange(block) + lead - np.arange(block + lead)[:, None]
+    in_band = (lag >= 0) & (lag <= lead)
+    demand = np.zeros((2, len(columns), *panel.kpi.shape))
+    demand[:, : len(media.names)] = panel.demand_terms
+    sampled = [*demand.reshape(-1, *panel.kpi.shape), *panel.stacked(panel.regional_terms)]
+    roughness = 2 - 2 * np.cos(np.pi * np.arange(fitted) / fitted)
+    reference = 2 - 2 * np.cos(min(2 * np.pi * panel.period.days / (7 * TREND_WEEKS), 1.0))
+    shared = panel.shared_terms
+    arrays = {
+        "kpi": last(panel.relative),
+        "kpi_level": panel.level,
+        "size": media.size,
+        "spend": last(media.spend[columns]).clip(0).sum(axis=(1, 2)),
+        "driver": blocks(media.driver),
+        "lags": np.arange(media.lags, dtype=float),
+        "band_lag": np.where(in_band, lag, 0),
+        "band_mask": in_band.astype(float),
+        "sampled_terms": last(np.array(sampled)).reshape(len(sampled), -1),
+        "cosines": np.pad(panel.cosines[-fitted:], [(length - fitted, 0), (0, 0)]),
+        "roughness": roughness,
+        "log_roughness": np.log(np.maximum(roughness, roughness[1]) / reference),
+        "is_wave": (roughness > 0).astype(float),
+        "learns_trend": np.array([float(learn_trend)]),
+        "linear_terms": panel.linear_terms,
+        "identity": np.eye(len(shared)),
+        "is_seasonal": np.array([term.is_yearly for term in shared], float),
+    }
+    if media.has_frequency.any():
+        arrays["frequency"] = blocks(media.frequency)
+    if any(settings.time_varying for settings in media.settings):
+        arrays["varies"] = np.array([media.settings[c].time_varying for c in columns], float)
+        arrays["drift_basis"] = last(drift_basis(panel))
+    if panel.geos > 1:
+        arrays |= _geo_inputs(panel) | {
+            "geo_terms": last(panel.stacked(panel.pooled_terms)),
+            "column_channel": columns,
+        }
+    return arrays
+
+
+def drift_basis(panel: Panel) -> Array:
+    """(wave, time): the slowest waves of a random walk, about three for each year."""
+    periods = panel.kpi.shape[1]
+    years = periods * panel.period.days / DAYS_PER_YEAR
+    waves = np.pi * np.arange(1, max(2, round(3 * years)) + 1)[:, None]
+    return DRIFT_PER_YEAR * np.sqrt(2 * years) * np.cos(waves * np.linspace(0, 1, periods)) / waves
+
+
+def _geo_inputs(panel: Panel) -> dict[str, Array]:
+    channels, pooled = len(panel.media.names), len(panel.pooled_terms)
+    log_size = np.log(panel.level)
+    return {
+        "spread_mean": np.log([GEO_SPREAD[0]] * channels + [CONTROL_SPREAD[0]] * pooled),
+        "spread_sd": np.array([GEO_SPREAD[1]] * channels + [CONTROL_SPREAD[1]] * pooled),
+        "geo_term_row": channels + np.arange(pooled),
+        "information": _information(panel),
+        "expected_log_precision": 0.5 * (log_size - log_size.mean()),
+    }
+
+
+def _information(panel: Panel) -> Array:
+    """Roughly how sharply one geo's data measures its own offsets, from a quick regression.
+
+    It only rescales parameters for the sampler: the posterior does not depend on it.
+    """
+    channels = len(panel.media.names)
+    per_head = panel.media.size / panel.level
+    driver = panel.media.driver / (1 + panel.media.driver) * per_head[:, None]
+    steps = np.diff(np.concatenate([driver, panel.stacked(panel.pooled_terms)]), axis=2)
+    design = steps.reshape(len(steps), -1).T
+    target = np.diff(panel.relative, axis=1).ravel()
+    norms = np.sqrt((design**2).sum(axis=0)) + 1e-300
+    effects = np.linalg.lstsq(design[:, :-1] / norms[:-1], target)[0] / norms[:-1]
+    left = (target - design[:, :-1] @ effects).reshape(panel.geos, -1)
+    variance = max(np.median((left - left.mean(axis=0)).var(axis=1)), 1e-12)
+    unit = np.append(effects[:channels], np.ones(len(steps) - channels))
+    return (unit * norms) ** 2 / panel.geos / variance
+
+
+def evidence_inputs(
+    panel: Panel, columns: int, contrasts: Sequence[Contrast], slack: Array, length: int
+) -> dict[str, Array]:
+    """One cell for each channel, geo and period of each history that a contrast compares."""
+    firsts = np.cumsum([0, *(len(contrast.gaps) for contrast in contrasts)])
+    cells = [
+        _cells(panel, contrast, first, sign)
+        for contrast, first in zip(contrasts, firsts, strict=False)
+        for sign in (1, -1)
+    ]
+    lags = np.concatenate([np.empty((0, panel.media.lags)), *(lags for lags, _, _ in cells)])
+    signs = np.concatenate([np.empty(0), *(signs for _, signs, _ in cells)])
+    column, geo, period, gap = np.hstack([np.empty((4, 0), int), *(at for _, _, at in cells)])
+    whiteners = [contrast.whitened(np.eye(len(contrast.gaps))).T for contrast in contrasts]
+    whitening = block_diag(np.empty((0, 0)), *whiteners)
+    owner = np.repeat(np.arange(len(contrasts)), np.diff(firsts))
+    period = np.clip(period + length - panel.kpi.shape[1], 0, length - 1)
+    return {
+        "cell_lags": lags,
+        "cell_sign": signs,
+        "cell_column": column,
+        "cell_pick": np.arange(len(column)) * columns + column,
+        "cell_beta": column * panel.geos + geo,
+        "cell_period": column * length + period,
+        "cell_gap": gap,
+        "whitening": whitening,
+        "gaps": whitening @ np.concatenate([np.empty(0), *(c.gaps for c in contrasts)]),
+        "membership": (owner == np.arange(len(contrasts))[:, None]).astype(float),
+        "slack": np.asarray(slack, float),
+    }
+
+
+def _cells(panel: Panel, contrast: Contrast, first: int, sign: int) -> tuple[Array, Array, Array]:
+    count = panel.media.lags
+    lags = lagged(contrast.actual if sign > 0 else contrast.otherwise, count)
+    differs = lagged(contrast.actual != contrast.otherwise, count).any(axis=-1)
+    channel, geo, period = np.nonzero(differs & lags.any(axis=-1))
+    gap = first + (period if len(contrast.gaps) > 1 else 0 * period)
+    # In a national model a region has the country's curve per head, times its share of heads.
+    is_national = panel.geos == 1
+    weight = contrast.shares[geo] if is_national else np.ones(len(geo))
+    home = 0 * geo if is_national else contrast.geos[geo]
+    places = np.array([contrast.channels[channel], home, contrast.periods[period], gap])
+    return lags[channel, geo, period], sign * weight, places
