@@ -120,6 +120,20 @@ class PlanSettings(Settings):
         cleared = dict.fromkeys(TOTAL_RULES if replaces_total else ())
         return super().override({**cleared, **changes, **merged})
 
+    def by_channel_only(self) -> Self:
+        """The steady-state plan by channel, without what needs dates, geos or a ROAS target."""
+        return self.model_copy(
+            update={
+                **dict.fromkeys(("start", "end", "total_budget", "target_roas")),
+                "by_geo": False,
+                "geos": {},
+                "groups": {name: group for name, group in self.groups.items() if not group.geos},
+                "channels": {
+                    name: plan.override({"flights": ()}) for name, plan in self.channels.items()
+                },
+            }
+        )
+
     @property
     def hurdle(self) -> float:
         """The KPI that one more unit of spend must bring to be worth spending."""

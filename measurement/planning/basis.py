@@ -29,7 +29,14 @@ class Fit(Protocol):
     def passed(self) -> bool: ...
     @property
     def unit(self) -> str: ...
+    @property
+    def outcome_value(self) -> float | None: ...
     def forecast(self, spend: pd.DataFrame) -> pd.DataFrame: ...
+
+
+def check_margin(fit: Fit, margin: float | None) -> None:
+    if fit.unit == "revenue" and margin and margin > 1:
+        raise InputError(f"margin: {margin:g} is more than all of revenue. Write 40% as 0.4.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +55,7 @@ class Basis:
                 "This fit failed its checks, so no plan may rest on it. "
                 "Its `checks` say what failed; mend that and fit again."
             )
-        if fit.unit == "revenue" and (settings.margin or 0) > 1:
-            raise InputError(
-                f"margin: {settings.margin:g} is more than all of revenue. Write 40% as 0.4."
-            )
+        check_margin(fit, settings.margin)
         data, channels = fit.data, fit.curves.channels
         columns = data.channel_positions(channels)
         recent = slice(-max(1, data.period.in_weeks(settings.current_weeks)), None)

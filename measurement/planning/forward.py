@@ -24,7 +24,7 @@ class Playback:
 
 
 def dates_ahead(fit: Fit, plans: list[Plan], weeks: int | None) -> pd.DatetimeIndex:
-    """So many weeks; by default a quarter, or to the end of the last dated plan if that is later."""
+    """So many weeks; by default a quarter, or to the end of a dated plan that runs longer."""
     data = fit.data
     if weeks is not None and not 1 <= weeks <= 52 * MAX_YEARS_AHEAD:
         raise InputError(f"weeks must be from 1 to {52 * MAX_YEARS_AHEAD}, not {weeks}.")

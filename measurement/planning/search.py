@@ -47,6 +47,11 @@ class Search:
     current: Array  # (cell,)
     chances: Array  # (draw,), summing to 1
 
+    def expected_gain(self, amounts: Array) -> float:
+        """Net of the hurdle on extra spend."""
+        extra = (amounts - self.current).sum()
+        return float(self.chances @ self.surface.gains(amounts) - self.settings.hurdle * extra)
+
     def _scale(self) -> float:
         """How far the objective can move: the KPI and the cost between all lows and all highs."""
         lower, upper = self.region.lower, self.region.upper
@@ -73,7 +78,7 @@ class Search:
         return objective
 
     def _roas_floor(self, start: Array) -> Function | None:
-        """Expected KPI less the target's share of spend, once the target is known to be in reach."""
+        """Expected KPI less target x spend, once the target is known to be in reach."""
         if (target := self.settings.target_roas) is None:
             return None
         floor = self._objective(0, target, self.surface.current_kpi - target * self.current.sum())
@@ -92,12 +97,11 @@ class Search:
         if len(free) > MAX_CELLS_RESTARTED:
             return []
         one_hot = np.eye(len(region.centre), dtype=bool)[free]
-        return [*np.where(one_hot, region.upper, region.centre)] + [
-            *np.where(one_hot, region.lower, region.centre)
-        ]
+        bounds = (region.upper, region.lower)
+        return [start for bound in bounds for start in np.where(one_hot, bound, region.centre)]
 
     def best(self, thorough: bool = True) -> Array:
-        """The best amounts (cell,): the current ones, if they are allowed and nothing beats them."""
+        """The best amounts (cell,): the current ones, if allowed and nothing beats them."""
         start = Solver(self.region).feasible()
         floor = self._roas_floor(start)
         if not self.region.is_free.any():

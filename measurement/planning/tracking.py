@@ -46,13 +46,6 @@ class Tracking:
     summary: pd.DataFrame  # by the day that the plan was made
 
 
-def _kpi_per_unit(fit: Fit) -> float:
-    if fit.data.kpi_kind == "revenue" or fit.unit != "revenue":
-        return 1.0
-    values = fit.data.value_per_outcome
-    return 1 / (fit.settings.value_per_outcome or float(np.mean(values[:, -1])))
-
-
 def outlook(fit: Fit, plan: Plan, *, weeks: int | None = None) -> Outlook:
     """Forecast the KPI under the plan, for `track_plans` to judge when the data arrives."""
     basis, curves = Basis.of(fit, plan.settings), fit.curves
@@ -72,7 +65,7 @@ def outlook(fit: Fit, plan: Plan, *, weeks: int | None = None) -> Outlook:
         lead_in=basis.timeline(len(fit.data.dates) - curves.lags + 1, curves.lags - 1),
         prices=basis.prices,
         curves=curves.take(slice(None, None, max(1, curves.draws // KEPT_DRAWS))),
-        kpi_per_unit=_kpi_per_unit(fit),
+        kpi_per_unit=1 / (fit.outcome_value or 1),
     )
 
 
@@ -118,7 +111,7 @@ def _summary(spend: pd.DataFrame, kpi: pd.DataFrame) -> dict[str, float]:
     totals = spend.groupby("channel")[["current", "planned", "actual"]].sum()
     asked, done = (totals[name] - totals["current"] for name in ("planned", "actual"))
     sums = kpi[["forecast", "at_actual_spend", "actual"]].sum()
-    # The interval moves with the forecast, so that ignoring a plan does not count against the model.
+    # The interval moves with the forecast, so an ignored plan does not count against the model.
     restated = kpi["actual"] - kpi["at_actual_spend"] + kpi["forecast"]
     miss = (kpi["actual"] - kpi["at_actual_spend"]).abs().sum()
     return {

@@ -44,12 +44,16 @@ class Effect:
         """KPI per period (..., geo) from a constant `spend`, at the final effectiveness."""
         return self.beta * self.strength[-1] * CURVES[self.curve](spend / self.half)
 
+    def lost(self, spend: Array, saved: Array) -> Array:
+        """KPI (time + lags,) that would be lost had `saved` not been spent."""
+        after = np.repeat(spend.mean(axis=1, keepdims=True), len(self.weights), axis=1)
+        lost = self.kpi(np.hstack([spend, after])) - self.kpi(np.hstack([spend - saved, after]))
+        return lost.sum(axis=0)
+
     def roas(self, spend: Array, cut: Array | float = 1.0) -> float:
         """KPI lost per unit saved when the share `cut` of spend goes, later carry-over included."""
-        after = np.repeat(spend.mean(axis=1, keepdims=True), len(self.weights), axis=1)
         saved = spend * cut
-        lost = self.kpi(np.hstack([spend, after])) - self.kpi(np.hstack([spend - saved, after]))
-        return float(lost.sum() / saved.sum())
+        return float(self.lost(spend, saved).sum() / saved.sum()) if saved.any() else np.nan
 
     def with_roas(self, spend: Array, roas: float) -> "Effect":
         return replace(self, beta=self.beta * roas / self.roas(spend))

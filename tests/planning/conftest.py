@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from measurement.config.model import ModelSettings
 from measurement.curves import Curves
 from measurement.dataset import Dataset
 from measurement.period import Period
@@ -22,7 +21,7 @@ class HandFit:
     channels: pd.DataFrame
     passed: bool = True
     unit: str = "revenue"
-    settings = ModelSettings()
+    outcome_value: float | None = None
 
     def forecast(self, spend):
         """A baseline of 1,000, give or take 20, plus the media."""

@@ -1,0 +1,51 @@
+"""What a measurement is worth before it is made: the gain of the plans that it could lead to."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from measurement.estimate import Array
+from measurement.planning.search import Search
+
+# Results are sorted into this many equally likely bands, and each band gets its own plan.
+OUTCOMES = 8
+
+
+def normal_scores(count: int, rng: np.random.Generator) -> Array:
+    """Evenly spread standard normals in random order, which are far steadier than a sample."""
+    return rng.permutation(ndtri((np.arange(count) + 0.5) / count))
+
+
+@dataclass(frozen=True, eq=False)
+class Prospect:
+    """One channel's draws, widened by the doubt that it is due."""
+
+    search: Search
+    doubt: Array  # (draw,): factors on the channel's effect, averaging 1
+    errors: Array  # (draw,): standard normal
+    known_gain: float  # what the plan is expected to gain without a test
+
+    @classmethod
+    def of(
+        cls, search: Search, planned: Array, channel: int, doubt: float, rng: np.random.Generator
+    ) -> "Prospect":
+        draws = len(search.chances)
+        factors = np.exp(doubt * normal_scores(draws, rng))
+        factors /= factors.mean()
+        series = search.surface.series.copy()
+        series[:, channel] *= factors[:, None]
+        doubting = replace(search, surface=replace(search.surface, series=series))
+        return cls(doubting, factors, normal_scores(draws, rng), doubting.expected_gain(planned))
+
+    def value(self, signal: Array, se: float) -> float:
+        """The rise in the plan's expected gain per period, from measuring `signal` (draw,)."""
+        signal = signal * self.doubt
+        edges = np.quantile(signal + se * self.errors, np.arange(1, OUTCOMES) / OUTCOMES)
+        below = ndtr((edges[:, None] - signal) / se) if se else edges[:, None] >= signal
+        gain = 0.0
+        for likelihood in np.diff(below, axis=0, prepend=0.0, append=1.0):
+            if chance := likelihood.mean():
+                informed = replace(self.search, chances=likelihood / likelihood.sum())
+                gain += chance * informed.expected_gain(informed.best(thorough=False))
+        return max(gain - self.known_gain, 0.0)

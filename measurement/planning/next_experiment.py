@@ -1,0 +1,211 @@
+"""Rank the tests that could be run by what the better plan would gain, net of the test's cost."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from measurement.config.plan import NextTestSettings, PlanSettings
+from measurement.dataset import Dataset
+from measurement.errors import InputError, name_key
+from measurement.experiment import Experiment
+from measurement.planning.basis import Basis, Fit, check_margin
+from measurement.planning.budget import search_of
+from measurement.planning.candidates import (
+    Calendar,
+    Candidate,
+    candidates,
+    designs,
+    first_free_start,
+    regional_spend,
+)
+from measurement.planning.cells import Cells
+from measurement.planning.horizon import steady_horizon
+from measurement.planning.information import Prospect
+from measurement.planning.plan import amount
+from measurement.progress import log
+
+COLUMNS = ["testable", "kind", "weeks", "power", "benefit", "cost", "net", "value_if_known"]
+COLUMNS += ["spend_change", "roas_se", "evidence", "note"]
+KINDS = {"go_dark": "go-dark", "heavy_up": "heavy-up"}
+# Below this power a test would mostly report nothing, however well the channel works.
+MIN_POWER = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class NextTest:
+    ranking: pd.DataFrame  # by channel, best first; benefit, cost and net are in `unit`
+    channel: str | None  # None when no test is feasible and worth its cost
+    draft: Experiment | None
+    unit: str  # "revenue", "profit" or "outcomes"
+    summary: str
+
+
+@dataclass(frozen=True)
+class _Appraiser:
+    """Puts tests in money: KPI times `worth`, with a unit of spend worth `spend_worth`."""
+
+    worth: float
+    spend_worth: float
+    periods: float  # over which a better plan pays
+    fixed_cost: float
+    kpi_value: float  # units of the curves per unit of the KPI
+    level: float
+
+    def benefit(self, prospect: Prospect, signal: np.ndarray, se: float) -> float:
+        return self.worth * self.periods * prospect.value(signal, se)
+
+    def appraise(self, prospect: Prospect, test: Candidate, channel: int) -> dict[str, Any]:
+        signal, spend = test.kpi_change[:, channel], test.spend_change[channel]
+        se = test.design.incremental_se * self.kpi_value
+        effect = signal.mean() + test.later_change[channel]
+        # A test that pays for itself only does what the plan would do anyway.
+        running = max(self.spend_worth * spend - self.worth * effect, 0)
+        cost = running + self.spend_worth * self.fixed_cost
+        benefit = self.benefit(prospect, signal, se)
+        z = np.abs(signal * prospect.doubt) / se if se else np.inf
+        critical = ndtri((1 + self.level) / 2)
+        return {
+            "kind": test.kind,
+            "weeks": test.weeks,
+            "power": float(np.mean(ndtr(z - critical) + ndtr(-z - critical))),
+            "benefit": benefit,
+            "cost": cost,
+            "net": benefit - cost,
+            "spend_change": spend,
+            "roas_se": se / abs(spend),
+            "test": test,
+        }
+
+
+def _appraiser(basis: Basis, settings: NextTestSettings) -> _Appraiser:
+    curves, current, margin = basis.fit.curves, basis.current, settings.margin
+    last = (curves.steady(current) - curves.steady(0.99 * current)).sum(axis=(1, 2)).mean()
+    return _Appraiser(
+        worth=margin or 1.0,
+        # Without a margin, money is worth what it would bring if spent on the current mix.
+        spend_worth=1.0 if margin else last / (0.01 * current.sum()),
+        periods=settings.benefit_weeks * 7 / basis.fit.data.period.days,
+        fixed_cost=settings.fixed_cost,
+        kpi_value=basis.fit.outcome_value or 1.0,
+        level=basis.settings.level,
+    )
+
+
+def _obstacle(basis: Basis, data: Dataset, calendar: Calendar, channel: int) -> str | None:
+    """Why this channel, unlike others, should get no geo test."""
+    name, today = name_key(basis.channels[channel]), data.last_day.date()
+    for test in calendar:
+        if test.status(today) in ("planned", "running") and name in map(name_key, test.channels):
+            return f"{test.id} will already measure it, by {test.last_day}."
+    if not basis.current[:, channel].any():
+        return "It has no recent spend to switch off or raise. Launch it as a holdback test."
+    if not regional_spend(basis, data)[:, channel].any():
+        return "It is bought nationally, so its spend cannot differ between geos."
+    return None
+
+
+def _best(appraisals: list[dict[str, Any]]) -> dict[str, Any]:
+    if not appraisals:
+        return {"note": "It has no spend in the geos that the best designs would treat."}
+    if readable := [one for one in appraisals if one["power"] >= MIN_POWER]:
+        best = max(readable, key=lambda one: one["net"])
+        note = "" if best["net"] > 0 else "A test would cost more than the better plan would gain."
+        return best | {"testable": True, "note": note}
+    best = max(appraisals, key=lambda one: one["power"])
+    return best | {
+        "note": f"Its effect is too small for the noise: the strongest design has "
+        f"{best['power']:.0%} power. Try more weeks, a larger max_treated_share or heavy_up."
+    }
+
+
+def _rank(
+    basis: Basis, data: Dataset, calendar: Calendar, settings: NextTestSettings, seed: int
+) -> pd.DataFrame:
+    search = search_of(Cells.of(basis), steady_horizon(basis))
+    planned, rng = search.best(), np.random.default_rng(seed)
+    appraiser = _appraiser(basis, settings)
+    effects = basis.fit.curves.steady(basis.current).sum(axis=1)
+    try:
+        tests, fault = (
+            candidates(basis, data, designs(data, calendar, settings, seed), settings),
+            "",
+        )
+    except InputError as error:
+        tests, fault = [], str(error)
+    rows = []
+    for channel, is_tested in enumerate(basis.is_tested):
+        prospect = Prospect.of(search, planned, channel, 0 if is_tested else settings.doubt, rng)
+        row = {
+            "testable": False,
+            "value_if_known": appraiser.benefit(prospect, effects[:, channel], 0),
+            "evidence": "experiment" if is_tested else "observational",
+        }
+        if note := fault or _obstacle(basis, data, calendar, channel):
+            rows.append(row | {"note": note})
+            continue
+        possible = [test for test in tests if test.spend_change[channel]]
+        rows.append(row | _best([appraiser.appraise(prospect, t, channel) for t in possible]))
+    ranking = pd.DataFrame(rows, basis.channels, [*COLUMNS, "test"])
+    return ranking.sort_values(["testable", "net", "value_if_known"], ascending=False)
+
+
+def _no_test(ranking: pd.DataFrame, unit: str) -> str:
+    if ranking["testable"].any():
+        return "No test is worth its cost now: none would change the plan enough."
+    notes = ranking["note"].unique()
+    reason = notes[0] if len(notes) == 1 else "No channel can be tested by geo now."
+    if not (values := ranking["value_if_known"]).any():
+        return reason
+    return (
+        f"{reason} Knowing {values.idxmax()}'s return would help the plan most, by up to "
+        f"{amount(values.max())} in {unit}."
+    )
+
+
+def next_test(
+    fit: Fit,
+    data: Dataset | None = None,
+    calendar: Calendar = (),
+    *,
+    seed: int = 0,
+    settings: NextTestSettings | None = None,
+    plan_settings: PlanSettings | None = None,
+    **overrides: Any,
+) -> NextTest:
+    """The test most worth running, as a draft that clashes with nothing in `calendar`.
+
+    `data` is the history to design on, by default the fit's; it may be finer in geos or dates.
+    """
+    settings = (settings or NextTestSettings()).override(overrides)
+    basis = Basis.of(fit, (plan_settings or PlanSettings()).by_channel_only())
+    settings = settings.override({"margin": settings.margin or basis.settings.margin})
+    check_margin(fit, settings.margin)
+    data = data or fit.data
+    log.info("Weighing the next test")
+    ranking = _rank(basis, data, calendar, settings, seed)
+    unit = "profit" if settings.margin else "revenue" if fit.unit == "revenue" else "outcomes"
+    channel, best = str(ranking.index[0]), ranking.iloc[0]
+    if not (best["testable"] and best["net"] > 0):
+        return NextTest(ranking[COLUMNS], None, None, unit, _no_test(ranking, unit))
+    test: Candidate = best["test"]
+    start = first_free_start(data, calendar, test.weeks, settings)
+    summary = (
+        f"Test {channel}: a {KINDS[test.kind]} of {test.weeks} weeks in "
+        f"{len(test.design.treated)} geos from {start}, changing spend by "
+        f"{amount(best['spend_change'], '+')}. The better plan is expected to gain "
+        f"{amount(best['benefit'])} in {unit} over {settings.benefit_weeks} weeks, and the test "
+        f"to cost {amount(best['cost'])}."
+    )
+    draft = test.design.to_experiment(
+        id=f"{channel}-{KINDS[test.kind]}-{start}",
+        start=start,
+        channels=(channel,),
+        kind=test.kind,
+        planned_spend_change=float(f"{best['spend_change']:.4g}"),
+        draft=True,
+        notes=summary,
+    )
+    return NextTest(ranking[COLUMNS], channel, draft, unit, summary)
