@@ -8,6 +8,14 @@ class InputError(ValueError):
     """A fault in the user's input. The message names the place and the remedy."""
 
 
+class NotEnoughData(InputError):
+    """The data is sound, but too little to carry a model."""
+
+
+class OperationError(RuntimeError):
+    """A step or a server failed through no fault of the input. The message is all to show."""
+
+
 def name_key(name: object) -> str:
     """The form in which names are compared: case and stray spaces do not count."""
     return " ".join(str(name).split()).casefold()
