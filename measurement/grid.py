@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from measurement.config.limits import require_panel_fits
 from measurement.errors import InputError, find_names, name_key
 from measurement.estimate import Array
-from measurement.names import NATIONAL
+from measurement.names import NATIONAL, listed
 from measurement.period import Period
 from measurement.progress import log
-from measurement.schemas import listed
 
 Positions = NDArray[np.int64]
 

@@ -1,7 +1,9 @@
-"""The form in which names from users' tables are kept."""
+"""The form in which names from users' tables are kept, compared and listed."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from itertools import islice
 
 NATIONAL = "national"
 
@@ -20,3 +22,9 @@ def clean_name(value: object) -> str:
 def column_key(name: object) -> str:
     """The form in which column names are compared: `Ad_Set` is `ad set`."""
     return clean_name(str(name).replace("_", " ")).casefold()
+
+
+def listed(items: Iterable[object], count: int, shown: int = 10) -> str:
+    """The first few of `count` items, and how many more there are."""
+    first = [str(item) for item in islice(items, shown)]
+    return ", ".join(first) + (f" and {count - shown:,} more" if count > shown else "")

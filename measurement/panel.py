@@ -9,10 +9,10 @@ from measurement.config.limits import MAX_LEVELS, require_at_most, require_panel
 from measurement.errors import InputError, name_key
 from measurement.estimate import Array
 from measurement.grid import Grid, Positions
-from measurement.names import LINE_ITEM, NATIONAL, column_key
+from measurement.names import LINE_ITEM, NATIONAL, column_key, listed
 from measurement.period import Period
 from measurement.progress import log
-from measurement.schemas import listed, names_of, validated
+from measurement.schemas import names_of, validated
 
 
 def kpi_fields(kpi: pd.DataFrame) -> tuple[Grid, dict[str, Any]]:

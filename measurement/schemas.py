@@ -1,7 +1,6 @@
 """The long tables that enter the statistics, and what each of their columns must hold."""
 
 import re
-from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from pandera.errors import SchemaErrors
 
 from measurement.config.limits import FIRST_DATE, LAST_DATE
 from measurement.errors import InputError, name_key, suggestion
-from measurement.names import clean_name
+from measurement.names import clean_name, listed
 
 _ISO_DAY = re.compile(r"\d{4}(-\d\d?(-\d\d?)?)?(?=$|[T ])")
 _FINITE = pa.Check(np.isfinite, error="a finite number")
@@ -87,7 +86,7 @@ def validated(frame: pd.DataFrame, table: str) -> pd.DataFrame:
 
 def names_of(column: pd.Series) -> pd.Categorical:
     """One category per name, spelt as it first appears. A blank is missing."""
-    codes, values = pd.factorize(column)
+    codes, values = pd.factorize(column, sort=isinstance(column.dtype, pd.CategoricalDtype))
     # A column of numbered geos turns to floats once one of them is missing.
     names = [
         clean_name(int(value) if isinstance(value, float) and value.is_integer() else value)
@@ -97,12 +96,6 @@ def names_of(column: pd.Series) -> pd.Categorical:
     spellings = dict(zip(merged[::-1], names[::-1], strict=True))
     categories = pd.Index([spellings[code] for code in range(merged.max(initial=-1) + 1)])
     return pd.Categorical.from_codes(np.append(merged, -1)[codes], categories)
-
-
-def listed(items: Iterable[object], count: int, shown: int = 10) -> str:
-    """The first few of `count` items, and how many more there are."""
-    first = [str(item) for _, item in zip(range(shown), items, strict=False)]
-    return ", ".join(first) + (f" and {count - shown:,} more" if count > shown else "")
 
 
 def _with_standard_columns(frame: pd.DataFrame, table: str) -> pd.DataFrame:

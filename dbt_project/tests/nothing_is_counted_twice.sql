@@ -1,0 +1,67 @@
+-- depends_on: {{ ref('reconciliation') }}
+with shared_series as (
+    select kind, geo, name from {{ ref('stg_series') }}
+    group by all having count(distinct source_id) > 1
+),
+
+cells as (
+    select kind, geo, name, first_day, source_id, min(file_id) as file_id, sum(amount) as amount
+    from {{ ref('stg_observations') }} as observations
+    where is_kept and exists (
+        from shared_series
+        where (kind, geo, name) is not distinct from
+            (observations.kind, observations.geo, observations.name)
+    )
+    group by all
+),
+
+twins as (
+    select one.kind, one.name, one.file_id, other.file_id as other_file_id, min(one.first_day) as day
+    from cells as one
+    join cells as other
+        on one.kind = other.kind and one.name = other.name and one.first_day = other.first_day
+        and one.geo is not distinct from other.geo and one.source_id < other.source_id
+    where one.amount != 0
+    group by all
+    having one.kind = 'controls' or avg((abs(one.amount - other.amount) < 0.005)::int) > 0.5
+),
+
+split as (
+    select channel, date, sum(spend) filter (geo is null) as whole, sum(spend) filter (geo is not null) as parts
+    from {{ ref('spend') }}
+    where channel in (select channel from {{ ref('spend') }} where geo is null)
+    group by all
+    having count(geo) > 1
+),
+
+kpi_parts as (
+    select geo, kpi, sum(kpi) over dates - kpi as others, count(*) over dates as geos
+    from {{ ref('kpi') }}
+    window dates as (partition by date)
+)
+
+select
+    one.file || ' and ' || other.file || ' both give ' || if(name = '', 'the KPI', {{ quoted('name') }})
+    || ' from ' || day || '. Keep one, or match both with one path such as data/export_*.csv, '
+    || 'so that the later replaces the earlier.' as message
+from twins
+join {{ source('raw', 'files') }} as one using (file_id)
+join {{ source('raw', 'files') }} as other on other.file_id = other_file_id
+
+union all
+select
+    'The national spend of ' || {{ quoted('channel') }} || ' equals the sum of its regions. '
+    || 'Remove the rows without a geo: they are totals.'
+from split
+where whole != 0
+group by channel
+having count(*) > 2 and bool_and(abs(whole - parts) <= 1e-4 * abs(whole))
+
+union all
+select
+    'The KPI of ' || {{ quoted('geo') }} || ' equals the sum of the other geos. '
+    || 'Leave it out with sources.exclude_geos.'
+from kpi_parts
+where geos > 2 and kpi != 0
+group by geo
+having count(distinct kpi) > 2 and bool_and(abs(kpi - others) <= 1e-4 * abs(kpi))

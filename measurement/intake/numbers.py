@@ -1,0 +1,116 @@
+"""Amounts as people write them. The decimal mark is settled once, by all of a file's amounts."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from measurement.errors import InputError
+from measurement.estimate import Array
+
+_EXPONENT = r"[-+]?\d+([.,]\d+)?[eE][-+]?\d+"
+_FORMS = {
+    ".": r"-?((\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+)",
+    ",": r"-?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)",
+}
+_UNIT = r"[^\d\s.,()+-]+\.?"
+_DRESSED = re.compile(
+    rf"(?P<before>[-+(\s]*)(?P<prefix>{_UNIT})?(?P<between>[-+(\s]*)"
+    rf"(?P<digits>\d{{1,3}}([ '\u2019]\d{{3}})+([.,]\d*)?|[\d.,]+|-+)"
+    rf"(?P<after>[-)\s]*)(?P<suffix>{_UNIT})?(?P<last>[)\s]*)"
+)
+_DASHES = str.maketrans(dict.fromkeys("\u2212\u2013\u2014", "-"))
+_SIGN_WORDS = ("kr", "kr.", "zł", "Kč", "Ft", "lei", "Fr.", "Rs", "Rs.", "Rp", "R", "円", "元", "%")
+_UNKNOWN = ("na", "n/a", "#n/a", "nan", "null", "none")
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """One column's distinct values, without their currency signs, brackets and spaces."""
+
+    codes: NDArray[np.intp]
+    digits: pd.Series
+    units: pd.Series
+
+    @classmethod
+    def of(cls, column: pd.Series) -> Self:
+        codes, values = pd.factorize(column)
+        digits = pd.Series(values, dtype=str)
+        dressed = digits[~digits.str.fullmatch(rf"-?[\d.,]+|{_EXPONENT}")]
+        bare = pd.DataFrame(map(_undress, dressed), dressed.index, ["digits", "unit"], dtype=str)
+        if len(bare):
+            digits[bare.index] = bare["digits"]
+        return cls(codes, digits, bare["unit"])
+
+    @property
+    def currencies(self) -> list[str]:
+        return sorted(set(self.units.unique()) - {"", "%"})
+
+    def values(self, mark: str) -> Array:
+        """Each row's number, or NaN."""
+        plain = self.digits.str.replace("," if mark == "." else ".", "").str.replace(",", ".")
+        plain = plain.where(self.digits.str.fullmatch(_FORMS[mark]))
+        if (exponent := self.digits.str.fullmatch(_EXPONENT)).any():
+            plain = plain.mask(exponent, self.digits.str.replace(",", "."))
+        numbers = plain.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan, copy=True)
+        numbers[self.units.index[self.units == "%"]] /= 100
+        return np.where(np.abs(numbers) < 1e100, numbers, np.nan)[self.codes]
+
+    def rows_with(self, *texts: str) -> NDArray[np.bool_]:
+        return self.digits.isin(texts).to_numpy()[self.codes]
+
+
+def decimal_mark(columns: Iterable[Amounts], delimiter: str | None) -> str:
+    """The mark under which more values are numbers. Raises if 1.234 could be either."""
+    digits = pd.concat([pd.Series(dtype=str), *(column.digits for column in columns)])
+    point, comma = (digits.str.fullmatch(_FORMS[mark]) for mark in ".,")
+    if point.sum() != comma.sum():
+        return "." if point.sum() > comma.sum() else ","
+    marked = digits[(point | comma) & digits.str.contains("[.,]")]
+    if marked.empty:
+        return "."
+    # No program writes 12.500 beside 950 unless the point separates thousands.
+    padded = marked.str.fullmatch(r".*\.\d\d0").any() and digits.str.fullmatch(r"[1-9]\d*").any()
+    english = delimiter == "," or (delimiter == "\t" and not marked.str.contains(",").any())
+    if english and not padded and point.equals(comma):
+        return "."
+    raise InputError(
+        f"{marked.iloc[0]!r} may have a decimal mark or a thousands separator, and no other "
+        'value settles it. Set `decimal: "."` or `decimal: ","`'
+    )
+
+
+def _undress(text: str) -> tuple[str, str]:
+    """The signed digits and the unit. "" is a blank, "-" a dash and "?" a value not known."""
+    text = unicodedata.normalize("NFKC", text).translate(_DASHES).strip()
+    if text.lower() in _UNKNOWN:
+        return "?", ""
+    if not (parts := _DRESSED.fullmatch(text)):
+        return text, ""
+    units = [unit for unit in (parts["prefix"], parts["suffix"]) if unit]
+    signs = "".join("".join(parts[name] for name in ("before", "between", "after", "last")).split())
+    if not all(map(_is_unit, units)):
+        return text, ""
+    if parts["digits"].startswith("-"):
+        return "-", ""
+    if signs not in ("", "+", "-", "()"):
+        return text, ""
+    digits = re.sub(r"[ '\u2019]", "", parts["digits"])
+    return ("-" if signs in ("-", "()") else "") + digits, units[0] if units else ""
+
+
+@cache
+def _is_unit(text: str) -> bool:
+    """A currency, and not a multiplier such as the K of 5K."""
+    from babel.numbers import is_currency
+
+    is_sign = unicodedata.category(text[-1]) == "Sc" and re.fullmatch(
+        r"([A-Z]{2,3}|[ACRS])?.", text
+    )
+    return bool(is_sign) or text in _SIGN_WORDS or is_currency(text.upper())
