@@ -20,13 +20,13 @@ COLUMNS = (
     *("calibrated", "calibrated_se", "z", "verdict", "advice"),
 )
 _OVERRATED = (
-    "The history credits this channel with more than the test found, so its spend probably follows "
-    "demand that the model cannot see. Look for missing price, promotion, launch, distribution, "
+    "The history credits this channel with more than the test found, so its spend probably "
+    "follows unlogged demand. Look for missing price, promotion, launch, distribution, "
     "competitor or category-search data, and add it as controls or events."
 )
 _UNDERRATED = (
-    "The history credits this channel with less than the test found. Look for spend that rises when "
-    "sales are weak, spend missing from the data, or carry-over longer than max_lag_weeks."
+    "The history credits this channel with less than the test found. Look for spend that rises "
+    "when sales are weak, spend missing from the data, or carry-over longer than max_lag_weeks."
 )
 
 
@@ -125,8 +125,8 @@ def reconcile(
         if abs(difference) > WARNING_Z * np.sqrt(noise + drift + translated.var()):
             widening[[first, second]] = np.maximum(widening[[first, second]], difference**2 / noise)
             messages.append(
-                f"{one.id} ({one.measured_return:.2f}) and {other.id} ({other.measured_return:.2f}) "
-                "contradict each other, so both count less. Check what changed between them."
+                f"{one.id} ({one.measured_return:.2f}) and {other.id} ({other.measured_return:.2f})"
+                " contradict each other, so both count less. Check what changed between them."
             )
     widened = [
         replace(contrast, covariance=factor * contrast.covariance)

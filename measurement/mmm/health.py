@@ -43,8 +43,8 @@ def health_checks(fit: MMMFit) -> list[Check]:
         Check(
             "hidden_demand",
             chasing.empty,
-            f"Part of the apparent return of {chased} was put down to unlogged demand: sales follow "
-            "its slow swings of spend more than its quick ones. Log launches as events, or test it."
+            f"Part of the apparent return of {chased} was put down to unlogged demand: sales "
+            "follow slow swings of its spend more than quick ones. Log launches, or test it."
             if chased
             else "No channel's spend seems to follow slow, unlogged demand.",
         ),

@@ -7,6 +7,7 @@ import numpy as np
 
 from measurement.config.model import ModelSettings
 from measurement.dataset import Dataset
+from measurement.errors import NotEnoughData
 from measurement.estimate import Array
 from measurement.model.baseline import baseline_terms
 from measurement.model.contrast import Contrast, without_tests
@@ -15,6 +16,8 @@ from measurement.model.media import Media
 from measurement.model.panel import Panel
 from measurement.model.posterior import Draws
 from measurement.model.scope import Scope, national_data
+
+LEAST_PERIODS = 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,11 @@ class History:
     @classmethod
     def of(cls, scope: Scope, settings: ModelSettings, tests: Sequence[Contrast] = ()) -> "History":
         data, media, value = scope.data, scope.media, scope.value
+        if len(data.dates) < LEAST_PERIODS:
+            raise NotEnoughData(
+                f"The data has {len(data.dates)} {data.period.name}s. A model needs at least "
+                f"{LEAST_PERIODS}, and two years for good answers."
+            )
         kpi, untested = without_tests(scope.kpi, media, tests)
         if len(data.geos) > 1 and not settings.geo_level:
             data, media, untested = national_data(data), media.national(), untested.national()

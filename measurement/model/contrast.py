@@ -105,14 +105,9 @@ def _geo_test(
     return replace(
         contrast,
         gaps=worth * series.effect,
-        covariance=worth**2 * series.covariance * _inflation(series.freedom),
+        covariance=worth**2 * series.covariance,
         is_in_panel=True,
     )
-
-
-def _inflation(freedom: float) -> float:
-    """The variance of a Student t: the covariance was itself estimated from few periods."""
-    return 1 + 2 / max(freedom - 2, 1)
 
 
 def _study(

@@ -7,14 +7,13 @@ import numpy as np
 
 from measurement.config.model import ModelSettings
 from measurement.dataset import NATIONAL, Dataset
-from measurement.errors import InputError, find_names, name_key
+from measurement.errors import InputError, NotEnoughData, find_names, name_key
 from measurement.estimate import Array
 from measurement.experiment import Experiment, LiftStudy
 from measurement.model.contrast import Contrast, UnusableError, contrast_of
 from measurement.model.media import Media
 
 Evidence = Experiment | LiftStudy
-LEAST_PERIODS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +28,9 @@ class Scope:
     def of(cls, data: Dataset, settings: ModelSettings) -> "Scope":
         is_active = data.total_spend.sum(axis=(0, 1)) > 0
         if not is_active.any():
-            raise InputError("The data has no spend, so there is no return to estimate.")
-        if len(data.dates) < LEAST_PERIODS:
-            raise InputError(
-                f"The data has {len(data.dates)} periods. A model needs at least {LEAST_PERIODS}, "
-                "and two years for good answers."
-            )
+            raise NotEnoughData("The data has no spend, so there is no return to estimate.")
         if not np.ptp(data.kpi, axis=1).any():
-            raise InputError("The KPI never changes, so nothing can be learned from it.")
+            raise NotEnoughData("The KPI never changes, so nothing can be learned from it.")
         find_names(settings.channels, (*data.channels, *data.organic), "channel in the settings")
         silent = tuple(np.compress(~is_active, data.channels).tolist())
         data = replace(

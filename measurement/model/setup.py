@@ -15,7 +15,8 @@ from measurement.model.priors import (
     return_priors,
     scale_priors,
 )
-from measurement.sampling.program import Definition, Program
+from measurement.sampling.machine_code import Definition
+from measurement.sampling.program import Program
 
 _MODULES = ("measurement.model.graph", "measurement.model.likelihood", "measurement.response")
 

@@ -67,6 +67,12 @@ def shape_weights(draws: Draws) -> Array:
     return np.stack([a * b for a in (1 - late, late) for b in (1 - variant, variant)], axis=-1)
 
 
+def _likeliest(shares: Array) -> str:
+    """Timing first. The two shapes of each timing look alike, so the plainer one wins near ties."""
+    first = 0 if shares[:2].sum() >= shares[2:].sum() else 2
+    return SHAPES[first + int(shares[first + 1] > 2 * shares[first])]
+
+
 def carryover_columns(draws: Draws, effects: Effects) -> dict[str, Array | list[str]]:
     media = effects.media
     shares = shape_weights(draws).mean(axis=0)[: media.paid]
@@ -74,7 +80,7 @@ def carryover_columns(draws: Draws, effects: Effects) -> dict[str, Array | list[
     return {
         "half_life_weeks": np.median(halves, axis=0),
         "carryover": [
-            SHAPES[row.argmax()] if settings.carryover == "auto" else str(settings.carryover)
+            _likeliest(row) if settings.carryover == "auto" else str(settings.carryover)
             for row, settings in zip(shares, media.settings, strict=False)
         ],
         **{f"weight_{shape}": shares[:, column] for column, shape in enumerate(SHAPES)},

@@ -1,7 +1,6 @@
 """A PyMC model's log density, gradient and reports, as one function of arrays."""
 
 from collections.abc import Callable
-from typing import Any
 
 import pymc as pm
 import pytensor
@@ -18,7 +17,7 @@ def compile_density(
     data: tuple[tuple[str, int, str], ...],
     reports: tuple[str, ...],
 ) -> Lowering:
-    """Reads each free variable and array as `input_<name>`; all results are joined in one vector."""
+    """Reads each variable and array as `input_<name>`; all results are joined in one vector."""
     values = {name: pt.tensor(name, shape=(None,) * dims) for name, dims in free}
     inputs = {name: pt.tensor(name, shape=(None,) * dims, dtype=kind) for name, dims, kind in data}
     # No C compiler is needed, and the finished program is cached whole.

@@ -1,4 +1,4 @@
-"""NUTS by nutpie, repeated further or more carefully until the draws pass their checks."""
+"""NUTS by nutpie, continued further or repeated more carefully until the draws pass."""
 
 import os
 import time
@@ -15,7 +15,9 @@ from measurement.config.model import SamplerSettings
 from measurement.estimate import Array
 from measurement.progress import log
 from measurement.sampling.diagnostics import Diagnostics, effective_sizes, r_hats
-from measurement.sampling.program import DOUBLES, Program
+from measurement.sampling.machine_code import DOUBLES
+from measurement.sampling.metric import Metric
+from measurement.sampling.program import Program
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", FutureWarning)  # ArviZ announces its next version
@@ -23,9 +25,11 @@ with warnings.catch_warnings():
     from nutpie.compile_pymc import CompiledPyMCModel
 
 TARGET_ACCEPT = (0.8, 0.93, 0.98)
-LOW_RANK_LIMIT = 600  # parameters; above it a warm-up is too short to learn correlations
 START_JITTER = 0.5
+METRIC_DRAWS = 400
+SUSPECT_RHAT = 1.1
 PROGRESS_SECONDS = 5
+Watch = Callable[[dict[str, Array]], tuple[Array, Array]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,24 +39,43 @@ class Trace:
     diagnostics: Diagnostics
 
 
-def sample(
-    program: Program,
-    settings: SamplerSettings,
-    seed: int,
-    watch: Callable[[dict[str, Array]], tuple[Array, Array]],
-) -> Trace:
-    """`watch` picks, from the free variables, what must reach the ESS and what the R-hat bar."""
-    seeds = np.random.SeedSequence(seed).generate_state(settings.attempts)
-    tune, draws, care, gradients = settings.tune, settings.draws, 0, 0
-    kept = None
-    for attempt, run_seed in enumerate(seeds, 1):
-        run = _run(program, settings.chains, tune, draws, TARGET_ACCEPT[care], int(run_seed))
-        positions, diverging, steps = run
-        gradients += steps
+@dataclass(frozen=True, eq=False)
+class _Run:
+    warmup: Array
+    positions: Array
+    diverging: np.ndarray
+    gradients: int
+
+
+@threadpool_limits.wrap(1)  # the chains already use every core
+def sample(program: Program, settings: SamplerSettings, seed: int, watch: Watch) -> Trace:
+    """`watch` picks, from the free variables, what must reach the ESS and what the R-hat bar.
+
+    Two thirds of the warm-up find the posterior and its shape; the rest tunes the step size.
+    """
+    rng, size = np.random.default_rng(seed), len(program.start)
+    chains, tune, draws, care = settings.chains, settings.tune // 3, settings.draws, 0
+    scattered = program.start + START_JITTER * rng.uniform(-1, 1, (16, size))
+    pilot = _run(
+        program, Metric.identity(size), scattered, rng, chains=chains, tune=2 * tune, draws=chains
+    )
+    known, gradients, kept = pilot.warmup[:, -(4 * tune) // 3 :], pilot.gradients, None
+    for attempt in range(1, settings.attempts + 1):
+        flat = known.reshape(-1, size)
+        flat = flat[:: 1 + len(flat) // METRIC_DRAWS]
+        metric = Metric.learn(flat, program.gradients(flat))
+        options = {
+            "chains": chains,
+            "tune": tune,
+            "draws": draws,
+            "target_accept": TARGET_ACCEPT[care],
+        }
+        run = _run(program, metric, flat, rng, **options)
+        known, diverging, gradients = run.positions, run.diverging, gradients + run.gradients
         if kept is not None:
-            positions = np.concatenate([kept.positions, positions], axis=1)
+            known = np.concatenate([kept.positions, known], axis=1)
             diverging = np.concatenate([kept.diverging, diverging], axis=1)
-        key, others = watch(program.free(positions))
+        key, others = watch(program.free(known))
         diagnostics = Diagnostics(
             max_rhat=float(np.nan_to_num(r_hats(others), nan=np.inf).max()),
             min_ess=float(np.nan_to_num(effective_sizes(key)).min()),
@@ -61,53 +84,45 @@ def sample(
             attempts=attempt,
             gradients=gradients,
         )
-        trace = Trace(positions, diverging, diagnostics)
-        failed = {check.name for check in diagnostics.checks(settings) if not check.passed}
+        trace = Trace(known, diverging, diagnostics)
+        failed = sorted(check.name for check in diagnostics.checks(settings) if not check.passed)
         if not failed or attempt == settings.attempts:
             break
-        log.info(
-            "Sampling again, since the draws missed the bar for %s.", " and ".join(sorted(failed))
-        )
-        if "divergences" in failed or diagnostics.max_rhat > 1.1:
-            # These draws are suspect, so start afresh with shorter steps and a longer warm-up.
-            care, tune, kept = min(care + 1, len(TARGET_ACCEPT) - 1), int(1.5 * tune), None
+        log.info("Sampling further, since the draws missed the bar for %s.", " and ".join(failed))
+        if "divergences" in failed or diagnostics.max_rhat > SUSPECT_RHAT:
+            # These draws are suspect, so replace them, with shorter steps and a longer warm-up.
+            care, tune, kept = min(care + 1, len(TARGET_ACCEPT) - 1), 2 * tune, None
         else:
-            shortfall = 1.2 * settings.min_ess / max(diagnostics.min_ess, 1) - 1
-            least = 1.0 if "r_hat" in failed else 0.3
-            draws, kept = int(positions.shape[1] * np.clip(shortfall, least, 4)), trace
+            shortfall = 1.15 * settings.min_ess / max(diagnostics.min_ess, 1) - 1
+            least = 1.0 if "r_hat" in failed else 0.2
+            draws, kept = int(known.shape[1] * np.clip(shortfall, least, 4)), trace
     return trace
 
 
 def _run(
-    program: Program,
-    chains: int,
-    tune: int,
-    draws: int,
-    target_accept: float,
-    seed: int,
-) -> tuple[Array, np.ndarray, int]:
-    def start(chain_seed: int) -> Array:
-        jitter = np.random.default_rng(chain_seed).uniform(-1, 1, len(program.start))
-        return program.start + START_JITTER * jitter
+    program: Program, metric: Metric, starts: Array, rng: np.random.Generator, **options: Any
+) -> _Run:
+    """Each chain begins at one of `starts`."""
 
-    # One BLAS thread each, since the chains already use every core.
-    with threadpool_limits(1), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "`low_rank_modified")  # the name all of 0.16 accepts
-        sampler = nutpie.sample(
-            _for_nutpie(program, start),
-            chains=chains,
-            cores=min(chains, os.cpu_count() or 1),
-            tune=tune,
-            draws=draws,
-            target_accept=target_accept,
-            low_rank_modified_mass_matrix=len(program.start) <= LOW_RANK_LIMIT,
-            seed=seed,
-            progress_bar=False,
-            blocking=False,
-        )
-        trace = _wait(sampler)
+    def start(chain_seed: int) -> Array:
+        return metric.standard(np.random.default_rng(chain_seed).choice(starts))
+
+    sampler = nutpie.sample(
+        _for_nutpie(program, metric, start),
+        cores=min(options["chains"], os.cpu_count() or 1),
+        seed=int(rng.integers(2**62)),
+        progress_bar=False,
+        blocking=False,
+        **options,
+    )
+    trace = _wait(sampler)
     steps = trace.sample_stats["n_steps"].sum() + trace.warmup_sample_stats["n_steps"].sum()
-    return trace.posterior["position"].values, trace.sample_stats["diverging"].values, int(steps)
+    return _Run(
+        warmup=metric.positions(trace.warmup_posterior["position"].values),
+        positions=metric.positions(trace.posterior["position"].values),
+        diverging=trace.sample_stats["diverging"].values,
+        gradients=int(steps),
+    )
 
 
 def _wait(sampler: Any) -> Any:
@@ -123,14 +138,15 @@ def _wait(sampler: Any) -> Any:
         raise
 
 
-def _for_nutpie(program: Program, start: Callable[[int], Array]) -> CompiledPyMCModel:
+def _for_nutpie(program: Program, metric: Metric, start: Callable[[int], Array]) -> Any:
     size = len(program.start)
-    unused = dict.fromkeys(field.name for field in fields(CompiledPyMCModel))
+    unused: dict[str, Any] = dict.fromkeys(field.name for field in fields(CompiledPyMCModel))
     used = {
         "compiled_logp_func": program.density,
         "compiled_expand_func": _copy,
         "initial_point_func": start,
-        "user_data": program.table,
+        "user_data": program.table(metric),
+        "shared_data": program,  # keeps alive the arrays that the table points to
         "n_expanded": size,
         "shape_info": (["position"], [slice(0, size)], [(size,)]),
         "_n_dim": size,

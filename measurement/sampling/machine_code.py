@@ -1,0 +1,162 @@
+"""A PyMC model as machine code that serves data of any size and is kept on disk.
+
+nutpie's own compiler fixes the size of every parameter and builds the graph anew in each process,
+which costs many times more than sampling a national model. Here sizes are read at run time, and a
+process that finds the code in Numba's cache never imports PyMC.
+"""
+
+import hashlib
+import itertools
+import secrets
+import threading
+import types
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from filelock import FileLock
+from numba.core.bytecode import FunctionIdentity
+from numba.core.caching import FunctionCache
+from numba.extending import intrinsic, overload, register_jitable
+
+from measurement.progress import log
+
+MAX_DIMS = 3
+DOUBLES = numba.types.CPointer(numba.types.double)
+# What nutpie calls, with: size, position, gradient, log density, user data.
+_SIGNATURE = numba.int64(numba.uint64, DOUBLES, DOUBLES, DOUBLES, numba.types.voidptr)
+_COMPILER = tuple(f"measurement.sampling.{name}" for name in ("density", "lowering", "loops"))
+_LOADING = threading.Lock()
+_graph: Any = None  # each model's copy of `_entry` has its own
+
+
+@dataclass(frozen=True)
+class Definition:
+    """Where a model is written, and which optional parts of it are in use.
+
+    The first module has `define(data, shapes, features)`, which runs inside a `pm.Model`. The
+    others are what it calls: a change to any of them invalidates the cache.
+    """
+
+    modules: tuple[str, ...]
+    features: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All that the machine code depends on: names and numbers of axes, but no sizes."""
+
+    definition: Definition
+    free: tuple[tuple[str, int], ...]
+    data: tuple[tuple[str, int, str], ...]
+    reports: tuple[str, ...]
+
+    def key(self) -> str:
+        specs = [find_spec(module) for module in (*self.definition.modules, *_COMPILER)]
+        sources = [Path(spec.origin).read_bytes() for spec in specs if spec and spec.origin]
+        parts = sorted(self.definition.features), self.free, self.data, self.reports, sources
+        versions = version("pymc"), version("pytensor")
+        return hashlib.sha256(repr((parts, versions)).encode()).hexdigest()[:20]
+
+
+def load(layout: Layout) -> Any:
+    with _LOADING:
+        return _load(layout)
+
+
+@cache
+def _load(layout: Layout) -> Any:
+    def graph(position: Any, table: Any) -> Any: ...
+
+    # Numba resolves an overload only while compiling, so a cache hit builds no graph.
+    @overload(graph, strict=False, inline="always")
+    def _build(position: Any, table: Any) -> Callable[..., Any]:
+        return _unpacking_call(layout)
+
+    # A name of its own gives each model its own cache file.
+    entry = types.FunctionType(_entry.__code__, {**globals(), "_graph": graph})
+    entry.__qualname__ = f"density_{layout.key()}"
+    # A process that needs what another is compiling waits for it.
+    lock = FileLock(Path(FunctionCache(entry).cache_path, f"{entry.__qualname__}.lock"))
+    with lock, warnings.catch_warnings():
+        warnings.simplefilter("ignore", numba.NumbaPerformanceWarning)
+        warnings.filterwarnings("ignore", "Loop fusion failed")
+        return numba.cfunc(_SIGNATURE, cache=True)(entry)
+
+
+def _entry(wanted: Any, standard: Any, out: Any, density: Any, table: Any) -> int:
+    """Reads the table of `Program.table`. A positive result tells nutpie of a divergence."""
+    size, rank, first = numba.carray(table, 3, np.int64)
+    metric = numba.carray(table, first + (2 + rank) * size + rank, np.float64)[first:]
+    try:
+        position = _stretched(numba.carray(standard, size).copy(), metric, rank)
+        for index in range(size):
+            position[index] = metric[index] + metric[size + index] * position[index]
+        result = _graph(position, table)
+    except Exception:
+        return 1
+    for index in range(size):
+        position[index] = metric[size + index] * result[1 + index]
+    gradient = _stretched(position, metric, rank)
+    density[0] = total = result[0]
+    for index in range(np.int64(wanted)):
+        out[index] = gradient[index] if index < size else result[1 + index]
+        total += out[index]
+    return 0 if np.isfinite(total) else 3
+
+
+@register_jitable(fastmath={"reassoc", "contract"})
+def _stretched(vector: Any, metric: Any, rank: int) -> Any:
+    """In place, one direction after another, which their being orthogonal allows."""
+    size = len(vector)
+    for number in range(rank):
+        direction = metric[(2 + number) * size + rank :]
+        along = 0.0
+        for index in range(size):
+            along += direction[index] * vector[index]
+        along *= metric[2 * size + number] - 1
+        for index in range(size):
+            vector[index] += along * direction[index]
+    return vector
+
+
+@intrinsic
+def _pointer(context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(numba.types.voidptr))
+
+    return numba.types.voidptr(address), generate
+
+
+@cache
+def _unpacking_call(layout: Layout) -> Callable[..., Any]:
+    """A function that views the position and the data as arrays, then computes the graph."""
+    log.info("Compiling the model. This happens once, and takes up to a minute.")
+    from measurement.sampling.density import compile_density
+
+    # Numba numbers symbols from 1 in each process, so code cached by two of them could clash.
+    FunctionIdentity._unique_ids = itertools.count(secrets.randbits(60))
+    define = import_module(layout.definition.modules[0]).define
+    features = layout.definition.features
+    graph = compile_density(define, features, layout.free, layout.data, layout.reports)
+
+    arrays = [(name, dims, "float64") for name, dims in layout.free] + list(layout.data)
+    lines = [f"rows = carray(table, ({1 + len(arrays)}, {1 + MAX_DIMS}), np.int64)"]
+    for row, (name, dims, kind) in enumerate(arrays, 1):
+        address = f"rows[{row}, 0]"
+        if row <= len(layout.free):
+            address = f"np.int64(position.ctypes.data) + 8 * {address}"
+        shape = "".join(f"rows[{row}, {1 + axis}], " for axis in range(dims))
+        lines.append(f"input_{name} = carray(pointer({address}), ({shape}), np.{kind})")
+    source = ["def call(position, table):", *lines, *graph.lines, f"return {graph.result}"]
+    scope = {**graph.scope, "carray": numba.carray, "pointer": _pointer}
+    exec("\n    ".join(source), scope)
+    return scope["call"]
