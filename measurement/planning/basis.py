@@ -74,7 +74,7 @@ class Basis:
             settings,
             np.maximum(history, 0),
             current,
-            data.national_spend[recent, columns].any(axis=0) & (len(data.geos) > 1),
+            (np.abs(data.national_spend[recent, columns]).sum(axis=0) > 0) & (len(data.geos) > 1),
             tuple(own.get(position, ChannelPlan()) for position in range(len(channels))),
         )
 

@@ -1,7 +1,7 @@
 """Score a plan that the user wrote."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from measurement.planning.basis import Basis, Fit
 from measurement.planning.horizon import calendar_until, dated_horizon, horizon_of
 from measurement.planning.plan import Plan
 
-Spend = Mapping[str, float] | pd.Series | pd.DataFrame
+Spend: TypeAlias = Mapping[str, float] | pd.Series | pd.DataFrame
 
 
 def _refuse(table: pd.DataFrame, faulty: Any, problem: str) -> None:

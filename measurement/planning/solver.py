@@ -68,7 +68,7 @@ class Solver:
             values, jacobian = self._rules(point)
             excess = self._excess(values + self.multipliers / penalty)
             slope = penalty * excess @ jacobian - gradient[self.free] * self.unit
-            return penalty / 2 * excess @ excess - value, slope
+            return penalty / 2 * float(excess @ excess) - value, slope
 
         options = {"ftol": tolerance, "gtol": 1e-9, "maxfun": 200, "maxls": 12}
         return minimize(

@@ -49,9 +49,8 @@ class Brand:
     def outcome(self, test: Experiment) -> tuple[float, float]:
         """True incremental KPI and spend of a test in its treated geos, cooldown included."""
         actual = self.data.total_spend
-        cells = np.ix_(
-            self.data.geo_positions(test.treated), self.data.window(test.start, test.last_day)
-        )
+        periods = np.flatnonzero(self.data.window(test.start, test.last_day))
+        cells = np.ix_(self.data.geo_positions(test.treated), periods)
         kpi = self.media(actual) - self.media(self.usual_spend)
         return float(kpi[cells].sum()), float((actual - self.usual_spend)[cells].sum())
 

@@ -122,7 +122,7 @@ class Market:
             spend=spend * ~is_national,
             national_spend=spend.sum(axis=0) * is_national,
             controls={
-                name: np.broadcast_to(values, self.shape)[:, self.lead :].astype(float)
+                name: np.broadcast_to(values, self.shape)[:, self.lead :].copy()
                 for name, values in self.controls.items()
             },
             events=tuple(self.events),

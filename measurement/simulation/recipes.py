@@ -42,7 +42,7 @@ def add_demand(market: Market, local_noise: float = 0.03) -> Array:
     rng, season = market.rng, market.season()
     price = 1 + 0.04 * market.common(0.9) + 0.01 * market.local(0.9)
     promotion = np.repeat(rng.random(market.shape[1] // market.per_week) < 0.12, market.per_week)
-    market.controls |= {"price": price, "promotion": promotion}
+    market.controls |= {"price": price, "promotion": promotion.astype(float)}
     # Small geos are noisier, though less so than independent customers would make them.
     noise_scale = local_noise * (market.size * len(market.geos)) ** -0.25
     index = (

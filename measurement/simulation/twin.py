@@ -1,6 +1,7 @@
 """Brands with the user's own spend, calendar and noise, and a known truth in place of theirs."""
 
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from measurement.simulation.truth import Effect
 
 HARMONICS = 3
 # The regression that takes the real media out of the KPI mixes carry-overs with these peaks, in
-# weeks: as many of them as leave it PERIODS_PER_TERM.
+# weeks, each as a line and as a square root: as many of them as leave it PERIODS_PER_TERM.
 PEAKS = np.array([0, 2, 1, 4])
 PERIODS_PER_TERM = 4
 
@@ -49,14 +50,15 @@ def _known_drivers(data: Dataset, geo: int) -> Array:
 
 def split_baseline(data: Dataset) -> tuple[Array, Array]:
     """The KPI's pattern and its noise, both (geo, time), with the real media regressed out."""
-    shapes = max(1, len(data.dates) // (PERIODS_PER_TERM * len(data.channels)))
+    shapes = max(1, len(data.dates) // (2 * PERIODS_PER_TERM * len(data.channels)))
     weights = 0.5 ** np.abs(_weeks_back(data)[:, None] - PEAKS[:shapes])
     spend = np.moveaxis(data.total_spend, 1, 2)
     carried = lagged(np.dstack([_lead_in(spend, len(weights))[..., 1:], spend]), len(weights))
     pattern, noise = np.empty_like(data.kpi), np.empty_like(data.kpi)
     for geo, kpi in enumerate(data.kpi):
         known = _known_drivers(data, geo)
-        terms = np.hstack([known, *(carried[geo] @ weights)])
+        levels = carried[geo] @ weights
+        terms = np.hstack([known, *levels, *np.sqrt(np.maximum(levels, 0))])
         terms /= np.maximum(np.abs(terms).max(axis=0), np.finfo(float).tiny)
         slopes, _, rank, _ = np.linalg.lstsq(terms, kpi)
         pattern[geo] = terms[:, : known.shape[1]] @ slopes[: known.shape[1]]
@@ -88,7 +90,7 @@ def _effect(data: Dataset, spend: Array, roas: float, rng: np.random.Generator) 
         strength=np.ones(1),
         earlier=_lead_in(spend, len(weights)),
     )
-    true_roas = roas * rng.uniform(*ROAS_RANGE) / np.mean(ROAS_RANGE)
+    true_roas = roas * rng.uniform(*ROAS_RANGE) / fmean(ROAS_RANGE)
     return effect.with_roas(spend, true_roas) if usual else effect
 
 
@@ -97,7 +99,7 @@ def _restated(study: LiftStudy, brand: Brand, value: float, rng: np.random.Gener
     data = brand.data
     spend, scope = np.maximum(data.total_spend, 0), np.zeros(data.spend.shape)
     geos = data.geo_positions(study.geos if study.geos and len(data.geos) > 1 else data.geos)
-    window = data.window(study.start, study.end)
+    window = np.flatnonzero(data.window(study.start, study.end))
     scope[np.ix_(geos, window, data.channel_positions(study.channels))] = 1
     saved = spend * scope
     if study.spend_change is not None and scope.any():

@@ -56,7 +56,7 @@ def confounded_world(seed: int) -> Brand:
 
 def _paper_kpi(name: str, recent_first: Array) -> float:
     decay, rate, beta = PAPER_CHANNELS[name]
-    return beta * np.tanh(rate * (_geometric(decay, PAPER_LAGS) @ recent_first) / 2)
+    return float(beta * np.tanh(rate * (_geometric(decay, PAPER_LAGS) @ recent_first) / 2))
 
 
 def _paper_spend(market: Market, baseline: Array, outlook: Array) -> dict[str, Array]:

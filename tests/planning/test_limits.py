@@ -92,8 +92,11 @@ def test_a_dormant_channel_stays_off_unless_given_room(make_fit, fit):
 
 def test_dearer_media_gets_less(make_fit):
     fit = make_fit((2, 1.9, 1.8), 0.03)
-    dear = plan_budget(fit, channels={"search": {"price_change": 2.0}})
-    assert dear.allocation["change"]["search"] < 0 < plan_budget(fit).allocation["change"]["search"]
+    usual, dear = (
+        plan_budget(fit, objective="mean", channels={"search": {"price_change": rise}}).allocation
+        for rise in (0, 2)
+    )
+    assert dear["change"]["search"] < 0 < usual["change"]["search"]
 
 
 def test_a_new_rule_for_the_total_replaces_the_old(fit):
