@@ -52,7 +52,19 @@ def _as_kind(value: Any) -> Any:
     return name_key(value).replace("-", "_").replace(" ", "_") if isinstance(value, str) else value
 
 
+def _as_stretch(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else (value, value)
+
+
+def _ordered(stretch: tuple[date, date]) -> tuple[date, date]:
+    if stretch[1] < stretch[0]:
+        raise ValueError("write a stretch of dates as [first day, last day].")
+    return stretch
+
+
 Day = Annotated[date, BeforeValidator(_as_day)]
+Stretch = Annotated[tuple[Day, Day], BeforeValidator(_as_stretch), AfterValidator(_ordered)]
+Stretches = tuple[Stretch, ...]
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_names), AfterValidator(_distinct)]
 TypedKind = Annotated[Kind | None, BeforeValidator(_as_kind)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -173,7 +185,7 @@ class Experiment(_Evidence):
     pairs: tuple[Annotated[Names, Field(min_length=2, max_length=2)], ...] = ()
     national: bool = False
     control_series: Names | None = None  # what forecasts a national test; without it, all controls
-    excluded_dates: tuple[tuple[Day, Day], ...] = ()  # stretches of history not to learn from
+    excluded_dates: Stretches = ()  # history not to learn from
     method: Method = "auto"
     threshold: Effect | None = None  # what the channel must reach to be worth its spend
     expected: Effect | None = None
@@ -213,8 +225,6 @@ class Experiment(_Evidence):
             if sum(name_key(geo) in treated for geo in pair) != 1:
                 raise ValueError(f"pairs: {list(pair)} needs one treated and one control geo.")
         _distinct(tuple(geo for pair in self.pairs for geo in pair))
-        if any(last < first for first, last in self.excluded_dates):
-            raise ValueError("excluded_dates: write each stretch as [first day, last day].")
         return self
 
     def split(self) -> tuple["Experiment", ...]:

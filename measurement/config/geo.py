@@ -1,33 +1,95 @@
 """Settings for designing and reading geo tests."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
 from measurement.config.base import INTERVAL_LEVEL, Settings
+from measurement.experiment import (
+    CELL_MARKS,
+    Cell,
+    Effect,
+    Names,
+    Positive,
+    Scheme,
+    Stretches,
+    TypedKind,
+)
 
 Inference = Literal["auto", "randomisation", "placebo", "model", "conformal", "classical"]
 WASHOUT_WEEKS = 4.0
+TEST_WEEKS = 4
+TREATED_SHARE = 0.3
 
 
-class ReadSettings(Settings):
+class _TestSettings(Settings):
     level: float = Field(default=INTERVAL_LEVEL, gt=0.5, lt=1)
-    inference: Inference = "auto"
-    placebos: int = Field(default=200, ge=20, le=20_000)
     washout_weeks: float = Field(
         default=WASHOUT_WEEKS,
         ge=0,
         le=104,
         description="How long after its end an earlier test may still move the KPI.",
     )
-    fixed_effects: bool = Field(
-        default=True, description="Whether sc and ascm remove each geo's pre-test mean."
-    )
-    max_trim_rate: float = Field(default=0.25, ge=0, lt=0.5)
-    permutations: Literal["block", "iid"] = Field(
-        default="block", description="How conformal inference reorders dates."
-    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_alpha(cls, values: Any) -> Any:
+        if isinstance(values, dict) and isinstance(values.get("alpha"), int | float):
+            values = dict(values)
+            values["level"] = 1 - values.pop("alpha")
+        return values
 
     @property
     def alpha(self) -> float:
         return round(1 - self.level, 12)
+
+
+class ReadSettings(_TestSettings):
+    inference: Inference = "auto"
+    placebos: int = Field(default=200, ge=20, le=20_000)
+    fixed_effects: bool = Field(
+        default=True, description="Whether sc and ascm remove each geo's pre-test mean."
+    )
+    max_trim_rate: float = Field(default=0.25, ge=0, lt=0.5)
+
+
+class PowerSettings(_TestSettings):
+    power: float = Field(default=0.8, ge=0.5, lt=1)
+
+
+class DesignSettings(PowerSettings):
+    periods: int | None = Field(
+        default=None, ge=1, description="Test length; four weeks if absent."
+    )
+    cooldown: int | None = Field(default=None, ge=0, description="Periods; else the carry-over.")
+    carryover_weeks: float | None = Field(default=None, ge=0, le=104)
+    kind: TypedKind = None
+    channels: Names = ()
+    cells: tuple[Cell, ...] = Field(default=(), max_length=len(CELL_MARKS))
+    expected: Effect | None = None
+    threshold: Effect | None = None
+    budget: Positive | None = Field(
+        default=None, description="The most spend that each cell may add or, going dark, withhold."
+    )
+    scheme: Scheme | Literal["auto"] = "auto"
+    method: Literal["ridge", "tbr", "sc", "sdid"] = "ridge"
+    max_treated_share: float | None = Field(
+        default=None, gt=0, lt=1, description="Of KPI volume, over all cells; 30% if absent."
+    )
+    n_treated: int | None = Field(default=None, ge=1, description="Geos in each cell.")
+    include: Names = Field(default=(), description="Geos that must be treated.")
+    force_control: Names = ()
+    exclude: Names = ()
+    excluded_dates: Stretches = ()
+    candidates: int = Field(default=4000, ge=100, le=100_000)
+    keep: int = Field(default=200, ge=20, le=2000)
+    tradeoffs: bool = Field(default=True, description="Tabulate other lengths and sizes too.")
+
+    @field_validator("cells", mode="before")
+    @classmethod
+    def _from_count(cls, value: Any) -> Any:
+        if not isinstance(value, int):
+            return value
+        if not 1 <= value <= len(CELL_MARKS):
+            raise ValueError(f"a test has 1 to {len(CELL_MARKS)} cells.")
+        return [{"name": f"cell_{n}"} for n in range(1, value + 1) if value > 1]

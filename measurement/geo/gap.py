@@ -11,7 +11,7 @@ from measurement.estimate import Array
 from measurement.experiment import Experiment
 from measurement.geo.delivery import delivery_checks
 from measurement.geo.layout import Layout, Others, lay_out, require_periods
-from measurement.geo.national import national_checks, national_forecast
+from measurement.geo.national import NO_NEW_EVIDENCE, national_forecast
 from measurement.geo.noise import PAIR_PRIOR, PRIOR, Positions
 from measurement.geo.ridge import Ridge
 from measurement.geo.spend import spend_of
@@ -36,10 +36,11 @@ def gap_series(
     layout = lay_out(data, test, others, washout_weeks, partial_periods=True)
     require_periods(data, test, layout)
     periods, treated = layout.timeline.future, np.flatnonzero(layout.treated)
+    checks: tuple[Check, ...]
     if test.national:
         expected, errors = national_forecast(data, test, layout)
         effect = data.kpi[:, periods].sum(axis=0) - expected
-        usual, checks = data.spend[:, periods], national_checks(layout, for_calibration=True)
+        usual, checks = data.spend[:, periods], (NO_NEW_EVIDENCE,)
     else:
         effect, errors = _against_control(data, layout)
         spend = spend_of(data, test, layout)

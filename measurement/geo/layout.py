@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from measurement.check import Check
-from measurement.config.geo import WASHOUT_WEEKS
+from measurement.config.geo import WASHOUT_WEEKS, DesignSettings
 from measurement.dataset import Dataset
 from measurement.errors import InputError, name_key
 from measurement.estimate import Array
@@ -115,6 +115,28 @@ def lay_out(
     active = np.asarray(data.dates[future] <= pd.Timestamp(test.end))
     timeline = timeline_of(data, np.flatnonzero(past), future)
     return Layout(treated, control, timeline, active, tuple(checks))
+
+
+def open_to_design(
+    data: Dataset, others: Others, settings: DesignSettings
+) -> tuple[Mask, Positions]:
+    """The geos that a new test may use, and the periods that it may learn from."""
+    used, past = ~geo_mask(data, settings.exclude), np.ones(len(data.dates), bool)
+    tests = real_tests(others)
+    for other in tests:
+        if other.last_day > data.last_day.date() and not other.national:
+            used &= ~_groups(data, other)[0]
+    for other in tests:
+        if (touched_by(data, other) & used).any():
+            past &= ~overlapping(data, other.start, settled_by(other, settings.washout_weeks))
+    for first, last in settings.excluded_dates:
+        past &= ~overlapping(data, first, last)
+    if used.sum() < 2:
+        raise InputError(
+            f"A geo test needs at least 2 geos, and {used.sum()} of the data's {len(used)} are "
+            "neither excluded nor in another test. Give the KPI by geo, or free some."
+        )
+    return used, np.flatnonzero(past)
 
 
 def require_periods(data: Dataset, test: Experiment, layout: Layout) -> None:

@@ -1,7 +1,5 @@
 """A forecast of the whole country, for a channel that was switched on or off everywhere at once."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from measurement.check import Check
@@ -12,7 +10,7 @@ from measurement.experiment import Experiment
 from measurement.geo.layout import Layout
 from measurement.geo.noise import covariances
 from measurement.geo.ridge import recent
-from measurement.geo.spend import tested_channels
+from measurement.geo.spend import MATERIAL, tested_channels
 from measurement.geo.uncertainty import Errors, series_errors
 from measurement.period import DAYS_PER_YEAR
 
@@ -25,6 +23,12 @@ WEAKER = Check(
     False,
     "This is weaker evidence than a geo test: with no control geos, anything else that changed "
     "at the same time and is not among the control series counts as the channel's effect.",
+)
+NO_NEW_EVIDENCE = Check(
+    "control_geos",
+    False,
+    "A national on-off period is already in the model's history, so it adds no evidence.",
+    blocking=True,
 )
 
 
@@ -44,16 +48,28 @@ def national_forecast(data: Dataset, test: Experiment, layout: Layout) -> tuple[
 
 def national_spend_change(data: Dataset, test: Experiment, layout: Layout) -> Array:
     """(future,): spend from start to end, less its mean over the weeks before."""
-    spend = data.total_spend[..., tested_channels(data, test)].sum(axis=(0, 2))
+    spend = data.total_spend[..., tested_channels(data, test.channels)].sum(axis=(0, 2))
     before = layout.timeline.past[-max(1, data.period.in_weeks(USUAL_SPEND_WEEKS)) :]
     return (spend[layout.timeline.future] - spend[before].mean()) * layout.active
 
 
-def national_checks(layout: Layout, for_calibration: bool = False) -> tuple[Check, ...]:
-    if not for_calibration:
-        return (WEAKER, *layout.checks)
-    message = "A national on-off period is already in the model's history, so it adds no evidence."
-    return (replace(WEAKER, message=message, blocking=True),)
+def national_checks(
+    data: Dataset, test: Experiment, layout: Layout, change: Array
+) -> tuple[Check, ...]:
+    checks = [WEAKER, *layout.checks]
+    if data.channels:
+        spend = data.total_spend[..., tested_channels(data, test.channels)].sum(axis=(0, 2))
+        changed = abs(change.sum()) > MATERIAL * spend[layout.timeline.future[layout.active]].sum()
+        message = f"Spend changed by {change.sum():+,.0f} against the weeks before."
+        advice = "" if changed else " That is too little: check the test's dates and channels."
+        checks.append(Check("spend_changed", bool(changed), message + advice, blocking=True))
+    during = [e.name for e in data.events if e.start <= test.last_day and e.end >= test.start]
+    if during:
+        message = (
+            f"Events fell in the test and count as its effect: {', '.join(sorted({*during}))}."
+        )
+        checks.append(Check("events", False, message))
+    return tuple(checks)
 
 
 def _predictors(data: Dataset, test: Experiment, history_days: float) -> Array:
@@ -61,10 +77,10 @@ def _predictors(data: Dataset, test: Experiment, history_days: float) -> Array:
     names = list(data.controls)
     if test.control_series is not None:
         names = [names[i] for i in find_names(test.control_series, names, "control series")]
-    if data.channels and not test.channels:
+    if len(data.channels) > 1 and not test.channels:
         raise InputError(f"Test {test.id!r} is national, so name the channels that it changed.")
     rows = [data.size @ data.controls[name] for name in names]
-    rows += list(data.total_spend.sum(axis=0).T[~tested_channels(data, test)])
+    rows += list(data.total_spend.sum(axis=0).T[~tested_channels(data, test.channels)])
     if history_days > DAYS_PER_YEAR > 8 * data.period.days:
         angle = 2 * np.pi * np.arange(len(data.dates)) * data.period.days / DAYS_PER_YEAR
         rows += [wave(angle * (k + 1)) for k in range(HARMONICS) for wave in (np.sin, np.cos)]

@@ -98,6 +98,10 @@ class Covariance:
         """The SD of each contrast's error, up to a factor that all of them share."""
         return np.sqrt(((contrasts @ self.loadings) ** 2).sum(axis=1) + contrasts**2 @ self.own)
 
+    def correlation(self, contrasts: Array) -> Array:
+        unit = contrasts / self.spread(contrasts)[:, None]
+        return (unit @ self.loadings) @ (unit @ self.loadings).T + unit * self.own @ unit.T
+
 
 @dataclass(frozen=True, eq=False)
 class Ridge:

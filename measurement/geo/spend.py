@@ -6,7 +6,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from measurement.dataset import Dataset
-from measurement.errors import InputError
 from measurement.estimate import Array
 from measurement.experiment import Experiment
 from measurement.geo.layout import Layout
@@ -44,12 +43,10 @@ def window_means(series: Array, window: int) -> Array:
     return sliding_window_view(series, max(1, min(window, len(series) // 4)), axis=0).mean(axis=-1)
 
 
-def tested_channels(data: Dataset, test: Experiment) -> Mask:
-    try:
-        named = data.channel_positions(test.channels) if data.channels else []
-    except InputError as error:
-        raise InputError(f"Test {test.id!r}: {error}") from None
-    return np.isin(np.arange(len(data.channels)), named)
+def tested_channels(data: Dataset, names: tuple[str, ...]) -> Mask:
+    """The named channels or, if none is named and the data has just one, that one."""
+    named = data.channel_positions(names) if data.channels else []
+    return np.isin(np.arange(len(data.channels)), named) | (len(data.channels) == 1)
 
 
 def spend_of(data: Dataset, test: Experiment, layout: Layout) -> Spend:
@@ -61,10 +58,10 @@ def spend_of(data: Dataset, test: Experiment, layout: Layout) -> Spend:
     noise = np.sqrt((window_means(gap[past], active.sum()) ** 2).mean(axis=0))
     change = gap[future[active]].sum(axis=0)
     moved = change * (np.abs(change) > active.sum() * (UNUSUAL * noise + rounding))
-    tested = tested_channels(data, test)
+    tested = tested_channels(data, test.channels)
     if not test.channels:
         scale = np.maximum(own, usual)[:, future[active]].sum(axis=(0, 1))
-        tested = (np.abs(moved) > MATERIAL * scale) | (len(data.channels) == 1)
+        tested |= np.abs(moved) > MATERIAL * scale
     # Outside the test's own dates only a clear change counts: the rest would be noise.
     inside = data.window(test.start, test.end)[future, None]
     clear = np.abs(gap[future]) > UNUSUAL * np.sqrt((gap[past] ** 2).mean(axis=0))

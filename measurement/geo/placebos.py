@@ -1,0 +1,76 @@
+"""What a test is compared with: the assignments it was drawn from, or other geos and dates."""
+
+from itertools import combinations
+from math import comb
+
+import numpy as np
+
+from measurement.dataset import Dataset
+from measurement.errors import name_key
+from measurement.experiment import CONTROL_MARK, Experiment
+from measurement.geo.estimators import Estimator, Panel
+from measurement.geo.inference import Placebos
+from measurement.geo.layout import Layout
+from measurement.geo.ridge import Mask
+
+# With fewer geos than this, their contrasts are too much alike to be separate placebos.
+LEAST_GEOS = 5
+MOST_WINDOWS = 8
+
+
+def distinct(own: Mask, rest: Mask) -> Mask:
+    """`own`, then each other assignment that has both groups, once."""
+    rest = rest[rest.any(axis=1) & ~rest.all(axis=1) & (rest != own).any(axis=1)]
+    first = {row.tobytes(): row for row in rest}
+    return np.vstack([own, *first.values()])
+
+
+def drawn_from(data: Dataset, test: Experiment, layout: Layout) -> Mask | None:
+    """(assignment, used geo): the stored randomisation, if the test's groups are a draw from it."""
+    stored = test.randomisation
+    if stored is None or stored.scheme == "matched_markets":
+        return None
+    columns = {name_key(geo): column for column, geo in enumerate(stored.geos)}
+    marks = np.array([list(row + CONTROL_MARK) for row in stored.assignments]) != CONTROL_MARK
+    # A geo that the design never saw reads the added mark: it is a control throughout.
+    sets = marks[:, [columns.get(name_key(geo), -1) for geo in data.geos]][:, layout.used]
+    own = layout.treated[layout.used]
+    return distinct(own, sets) if (sets == own).all(axis=1).any() else None
+
+
+def other_geos(own: Mask, count: int, order: np.ndarray, seed: int) -> Mask:
+    """`own`, then up to `count - 1` other sets of as many geos: all, if there are no more.
+
+    Draws follow `order`, so that they do not depend on how the data happens to list its geos.
+    """
+    geos, size = len(own), int(own.sum())
+    if comb(geos, size) <= count:
+        members = np.array(list(combinations(range(geos), size)))
+    else:
+        members = np.random.default_rng(seed).random((2 * count, geos)).argsort(axis=1)[:, :size]
+    sets = np.zeros((len(members), geos), bool)
+    np.put_along_axis(sets, order[members], True, axis=1)
+    if 2 * size == geos:  # a set and its complement are one comparison
+        sets ^= ~sets[:, [order[own[order]][0]]]
+    return distinct(own, sets)[:count]
+
+
+def similar_sets(panel: Panel, own: Mask, count: int, seed: int) -> Mask:
+    return other_geos(own, count, np.argsort(panel.history.sum(axis=1), kind="stable"), seed)
+
+
+def placebos_of(estimator: Estimator, panel: Panel, sets: Mask, wanted: int = 0) -> Placebos:
+    """Read every set in the test's window and, until there are `wanted`, in earlier ones."""
+    fit = estimator.fit(panel, sets)
+    dose = estimator.dose
+    shares = panel.shares(sets[0]) if dose is None else dose / dose.sum()
+    effects, overlap = [fit.effects(panel)], [fit.contrasts @ shares]
+    spread = [panel.ridge.covariance.spread(fit.contrasts)]
+    for window in panel.backtests(MOST_WINDOWS):
+        if len(effects) * len(sets) >= wanted:
+            break
+        fit = estimator.fit(window, sets)
+        effects.append(fit.effects(window))
+        overlap.append(np.zeros(len(sets)))
+        spread.append(window.ridge.covariance.spread(fit.contrasts))
+    return Placebos(np.vstack(effects), np.concatenate(overlap), np.concatenate(spread))

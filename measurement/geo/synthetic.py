@@ -1,0 +1,60 @@
+"""Weights of synthetic control, its ridge-augmented form, and synthetic difference in differences.
+
+`donors` is (geo, time) and `target` (time,), the mean of the treated geos before the test.
+"""
+
+import numpy as np
+
+from measurement.estimate import Array
+
+PENALTY_GRID = np.geomspace(1, 1e-8, 21)
+MOST_HELD_OUT = 100
+
+
+def simplex_weights(donors: Array, target: Array, penalty: float = 0.0) -> Array:
+    """Minimise `|w @ donors - target|^2 + penalty |w|^2` over weights >= 0 that sum to 1."""
+    from scipy.optimize import nnls
+
+    # On the simplex the loss is a homogeneous quadratic, so its minimiser is the normalised
+    # solution of a non-negative least-squares problem with one row for the sum.
+    misses = (donors - target).T
+    scale = np.sqrt((misses**2).sum(axis=0).min() + penalty) or np.abs(misses).max() or 1.0
+    # The least ridge makes the solution unique, and so independent of the geos' order.
+    ridge = max(np.sqrt(penalty) / scale, 1e-6) * np.eye(len(donors))
+    design = np.vstack([misses / scale, ridge, np.ones(len(donors))])
+    weights, _ = nnls(design, np.eye(1, len(design), len(design) - 1)[0], maxiter=30 * len(donors))
+    return weights / weights.sum()
+
+
+def demeaned(values: Array) -> Array:
+    return values - values.mean(axis=-1, keepdims=True)
+
+
+def augmented_weights(donors: Array, target: Array, penalties: Array) -> Array:
+    """(penalty, geo): synthetic control, with a ridge regression on what it leaves unmatched."""
+    weights = simplex_weights(donors, target)
+    left, sizes, right = np.linalg.svd(donors - donors.mean(axis=0), full_matrices=False)
+    gains = sizes / (sizes**2 + penalties[:, None] + 1e-300)
+    return weights + (gains * (right @ (target - weights @ donors))) @ left.T
+
+
+def augmentation_penalty(donors: Array, target: Array) -> float:
+    """The largest penalty within one standard error of the best, leaving out a date at a time."""
+    penalties = np.linalg.norm(donors - donors.mean(axis=0), 2) ** 2 * PENALTY_GRID
+    errors = []
+    for date in range(len(target) - 1)[-MOST_HELD_OUT:]:
+        rest = np.delete(donors, date, axis=1), np.delete(target, date)
+        errors.append((target[date] - augmented_weights(*rest, penalties) @ donors[:, date]) ** 2)
+    mean, se = np.mean(errors, axis=0), np.std(errors, axis=0, ddof=1) / np.sqrt(len(errors))
+    return float(penalties[mean <= mean.min() + se[mean.argmin()]].max())
+
+
+def sdid_weights(donors: Array, target: Array, later: Array, treated: int) -> tuple[Array, Array]:
+    """Weights of the donors, and of the dates before the test. `later` is the donors' future."""
+    sigma = np.diff(donors, axis=1).std(ddof=1)
+    zeta = (treated * later.shape[1]) ** 0.25 * sigma
+    units = simplex_weights(demeaned(donors), demeaned(target), zeta**2 * len(target))
+    times = simplex_weights(
+        demeaned(donors.T), demeaned(later.mean(axis=1)), (1e-6 * sigma) ** 2 * len(donors)
+    )
+    return units, times
