@@ -1,11 +1,6 @@
 # Build from the repository's root: docker build -f docker/Dockerfile .
 FROM python:3.12-slim
 
-# PyTensor compiles parts of a model's graph with g++.
-RUN apt-get update \
-    && apt-get install --yes --no-install-recommends g++ \
-    && rm -rf /var/lib/apt/lists/*
-
 COPY pyproject.toml requirements.lock README.md /src/
 COPY measurement /src/measurement
 COPY assets /src/assets
