@@ -1,0 +1,164 @@
+"""The plan: where the money goes, by which steps, and what that should bring."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from measurement.report import blocks, palette
+from measurement.report.blocks import Cell, Column, Table, Tile
+from measurement.report.canvas import Chart
+from measurement.report.marks import lines_chart, rows_chart
+from measurement.report.formats import amount, chance, exact, percent, signed, tick
+from measurement.report.intervals import Intervals
+from measurement.report.measure import Span, spans
+
+if TYPE_CHECKING:
+    from measurement.planning import Plan
+
+MOST_STEPS = 6
+MOST_GEO_MOVES = 12
+_LIMITS = {"fixed": "fixed", "lower": "at its lower limit", "upper": "at its upper limit"}
+
+
+def kpi_of(plan: "Plan") -> str:
+    return "revenue" if plan.unit == "revenue" else "outcomes"
+
+
+def extra_spend(plan: "Plan") -> float:
+    """0 when the totals differ only by the optimiser's rounding."""
+    extra = plan.budget - plan.current_budget
+    return extra if abs(extra) > 1e-6 * plan.current_budget else 0.0
+
+
+def by_move(plan: "Plan") -> pd.DataFrame:
+    """The allocation, from the largest rise to the largest cut."""
+    table = plan.allocation.assign(move=plan.allocation["planned"] - plan.allocation["current"])
+    return table.sort_values("move", ascending=False, kind="stable")
+
+
+def chance_words(plan: "Plan") -> str:
+    """What `chance_better` is the chance of. A larger budget brings more whether or not it pays."""
+    if not extra_spend(plan):
+        return "beats the current mix"
+    if plan.settings.hurdle:
+        return "beats the current mix, net of the change in spend"
+    return f"brings more {kpi_of(plan)} than the current mix, leaving aside the change in spend"
+
+
+def aim(plan: "Plan") -> str:
+    settings = plan.settings
+    worst = f"{settings.quantile:.0%}"
+    return {
+        "mean": "the expected gain",
+        "quantile": f"the gain that it has a {1 - settings.quantile:.0%} chance to exceed",
+        "cvar": f"the average gain in the worst {worst} of cases",
+    }[settings.objective]
+
+
+def tiles(plan: "Plan") -> list[Tile]:
+    per = f"a {plan.period}"
+    shown = [
+        blocks.estimate_tile(f"Change in {kpi_of(plan)} {per}", Span.of(plan.gain), signed(amount)),
+        Tile("Chance of a gain", chance(plan.chance_better), f"that it {chance_words(plan)}"),
+        Tile(f"Budget {per}", amount(plan.budget), f"now {amount(plan.current_budget)}"),
+        Tile("Rests on untested channels", percent(plan.untested_share), "of the change"),
+    ]
+    if plan.profit:
+        profit = Span.of(plan.profit)
+        shown.insert(1, blocks.estimate_tile(f"Change in profit {per}", profit, signed(amount)))
+    return shown
+
+
+def gain_intervals(plan: "Plan") -> Intervals:
+    table = by_move(plan)
+    return Intervals.by_evidence(spans(table, "gain"), table["evidence"], 0.0)
+
+
+def allocation_table(plan: "Plan") -> Table:
+    table = by_move(plan)
+    beyond = np.where(table["beyond_history"], "Past the highest spend it has sustained", "")
+    limits = table.get("limit", pd.Series("", table.index))
+    changes = [
+        Cell(_change(share, move), _LIMITS.get(limit, ""))
+        for share, move, limit in zip(table["change"], table["move"], limits, strict=True)
+    ]
+    columns = [
+        blocks.evidence(table["evidence"]),
+        blocks.numbers(f"Now, a {plan.period}", table["current"], exact),
+    ]
+    if not plan.change_nothing:
+        columns += [
+            blocks.numbers("Planned", table["planned"], exact),
+            Column("Change", changes),
+            blocks.plot("", gain_intervals(plan)),
+            blocks.estimates(f"Change in {kpi_of(plan)}", spans(table, "gain"), signed(amount)),
+        ]
+    if "planned_total" in table:
+        columns.append(blocks.numbers("Spend, all dates", table["planned_total"], exact))
+    return Table("Channel", blocks.names(table.index, beyond), columns)
+
+
+def _change(share: float, move: float) -> str:
+    return "new" if np.isnan(share) and move else signed(percent)(share)
+
+
+def ramp_table(plan: "Plan") -> Table:
+    """The channels that move, at evenly spread steps if there are too many to show."""
+    table = by_move(plan).query("move != 0")
+    last = len(plan.ramp) - 1
+    steps = np.unique(np.linspace(1, last, MOST_STEPS).round().astype(int))
+    columns = [
+        blocks.numbers(f"Step {step}" if step else "Now", plan.ramp.loc[step, table.index], exact)
+        for step in (0, *steps)
+    ]
+    return Table("Channel", blocks.names(table.index), columns)
+
+
+def geo_table(plan: "Plan") -> Table:
+    """The largest moves of a plan that shifts money between geos."""
+    moves = (plan.by_geo["planned"] - plan.by_geo["current"]).abs()
+    table = plan.by_geo.loc[moves[moves > 0].nlargest(MOST_GEO_MOVES).index]
+    geos, channels = (table.index.get_level_values(level) for level in ("geo", "channel"))
+    columns = [
+        blocks.numbers(f"Now, a {plan.period}", table["current"], exact),
+        blocks.numbers("Planned", table["planned"], exact),
+        blocks.numbers("Change", table["change"], signed(percent)),
+        blocks.numbers(f"Change in {kpi_of(plan)}", table["gain"], signed(amount)),
+    ]
+    return Table("Geo and channel", blocks.names(geos, channels), columns)
+
+
+def gain_chart(plan: "Plan") -> Chart:
+    title = f"Change in {kpi_of(plan)} a {plan.period}, with {plan.settings.level:.0%} intervals"
+    return gain_intervals(plan).chart(title, by_move(plan).index, signed(amount))
+
+
+def allocation_chart(plan: "Plan") -> Chart:
+    table = by_move(plan)
+    rows = np.arange(len(table))
+
+    def draw(axes: Axes) -> None:
+        axes.barh(rows - 0.18, table["current"], 0.34, color=palette.LAYERS[-1][0], label="Now")
+        bars = axes.barh(rows + 0.18, table["planned"], 0.34, color=palette.BLUE, label="Planned")
+        changes = map(_change, table["change"], table["move"])
+        texts = map("{}  ({})".format, table["planned"].map(amount), changes)
+        axes.bar_label(bars, list(texts), padding=4)
+        axes.set_ylim(len(table) - 0.4, -0.6)
+
+    title = f"Spend a {plan.period}{': change nothing' * plan.change_nothing}"
+    chart = Chart(title, draw, tick, right=90, height=70 + 36 * len(table))
+    return rows_chart(chart, rows, table.index)
+
+
+def ramp_chart(plan: "Plan") -> Chart:
+    table = by_move(plan)
+    largest = table["move"].abs().nlargest(len(palette.LAYERS)).index
+    lines = {name: plan.ramp[name] for name in largest}
+    title = f"Spend a {plan.period} on the way to the plan"
+    return lines_chart(title, lines, x=_step)
+
+
+def _step(step: float) -> str:
+    return "" if step % 1 else f"Step {step:.0f}" if step else "Now"

@@ -1,0 +1,23 @@
+"""The colours of pages and charts. Shape or words always repeat what a colour says."""
+
+INK = "#1b2530"
+MUTED = "#5a6775"
+GREY = "#8a96a3"
+RULE = "#dde2e8"
+WASH = "#f3f5f8"
+BLUE = "#1d5c9b"
+ORANGE = "#c2670f"
+GREEN = "#21704e"
+AMBER = "#8f5400"
+RED = "#ad2a20"
+
+# Fills for a stack, each with a shade dark enough for its label. The last is for "the rest".
+LAYERS = (
+    ("#1d4f85", "#1d4f85"),
+    ("#7fb0dc", "#3572a8"),
+    ("#2a8077", "#22706a"),
+    ("#e2b262", "#8f6410"),
+    ("#7a6699", "#6a558b"),
+    ("#cf8a72", "#a2533a"),
+    ("#c3cad2", MUTED),
+)
