@@ -43,7 +43,8 @@ class Findings:
     fit: "MMMFit | None" = None  # always one that passed its diagnostics
     no_model: str | None = None
     plan: "Plan | None" = None
-    playback: "Playback | None" = None  # the plans "at once" and "in steps"
+    playback: "Playback | None" = None  # the plan, made at once
+    gradual_playback: "Playback | None" = None  # the plan, reached by its ramp
     scenarios: "Scenarios | None" = None
     next_test: "NextTest | None" = None
     tracking: "Tracking | None" = None  # earlier plans against what happened

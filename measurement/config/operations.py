@@ -16,6 +16,7 @@ Event = Literal["failure", "refusal", "approval", "read", "stale"]
 class RefreshSettings(Settings):
     """A jump waits for approval when data alone moved a ROAS past both limits."""
 
+    model: bool = Field(default=True, description="False reads experiments and fits no MMM.")
     jump_sd: float = Field(default=2.0, gt=0, description="In posterior SDs of the accepted fit.")
     jump_share: float = Field(default=0.2, ge=0, description="As a share of the accepted ROAS.")
     approval: bool = Field(default=True, description="False accepts every converged fit.")
@@ -27,6 +28,7 @@ class RefreshSettings(Settings):
 class ScheduleSettings(Settings):
     cron: str = "0 6 * * 1"
     timezone: str = "UTC"
+    sensor_seconds: int = Field(default=10, ge=1, description="Between two looks at the inputs.")
 
     @field_validator("cron")
     @classmethod

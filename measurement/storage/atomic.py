@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -64,6 +64,18 @@ def staged(target: Path) -> Iterator[Path]:
         remove(old)
     finally:
         remove(draft)
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    with staged(folder) as draft:
+        write_files(draft, files)
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -13,7 +13,7 @@ from typing import Literal
 
 from measurement.errors import InputError
 from measurement.storage import FORMAT_VERSION, check_format
-from measurement.storage.atomic import locked, read_json, staged, write_json
+from measurement.storage.atomic import locked, read_json, staged, write_folder, write_json
 
 Status = Literal["accepted", "refused", "waiting", "rolled back"]
 
@@ -28,6 +28,8 @@ class Refresh:
     reason: str
     data_end: str
     results: dict[str, str]
+    roas: dict[str, list[float]] = field(default_factory=dict)  # by channel: mean, lower, upper
+    advice: list[str] = field(default_factory=list)  # the plan and the next test, in words
     files: list[str] = field(default_factory=list)
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
 
@@ -67,14 +69,11 @@ class History:
         """Write a refresh's files, then enter it in the ledger under the next number."""
         refreshes, accepted = self._read()
         refresh = replace(refresh, number=len(refreshes) + 1, files=sorted(files))
-        self.write_files(refresh, files)
+        write_folder(self.folder(refresh), files)
         self._write(
             [*refreshes, refresh], refresh.number if refresh.status == "accepted" else accepted
         )
         return refresh
-
-    def write_files(self, refresh: Refresh, files: Mapping[str, bytes]) -> None:
-        write_folder(self.folder(refresh), files)
 
     def accept(self, number: int, reason: str) -> Refresh:
         """Make an earlier or waiting refresh the accepted one."""
@@ -115,10 +114,3 @@ class History:
         write_json(
             self._ledger, {"format": FORMAT_VERSION, "accepted": accepted, "refreshes": entries}
         )
-
-
-def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    with staged(folder) as draft:
-        for name, content in files.items():
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).write_bytes(content)

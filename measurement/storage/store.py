@@ -72,26 +72,28 @@ class Store:
         return entry
 
     def compute(self, function: Callable[..., T], /, **arguments: Any) -> Stored[T]:
-        """The stored result of a call, made now if there is none. Arguments may be `Stored`."""
-        recorded = {
-            name: Reference(value.key) if isinstance(value, Stored) else value
-            for name, value in arguments.items()
-        }
+        """The stored result of a call, made now if there is none.
+
+        An argument may be `Stored`, or a list of such: the function then gets the values.
+        """
+        recorded = {name: _refer(value) for name, value in arguments.items()}
         call = Call(qualified_name(function), recorded, release())
         entry = self[f"{function.__name__}-{saved.fingerprint(call)}"]
         self._fill(entry, lambda: function(**self.arguments(call)), call)
         return entry
 
     def arguments(self, call: Call) -> dict[str, Any]:
-        return {
-            name: self[value.key].value if isinstance(value, Reference) else value
-            for name, value in call.arguments.items()
-        }
+        return {name: self._resolve(value) for name, value in call.arguments.items()}
 
     def recompute(self, key: str) -> Any:
         """Make a stored result again from its recorded inputs, settings and seed."""
         call = self[key].call
         return own(call.function)(**self.arguments(call))
+
+    def _resolve(self, argument: Any) -> Any:
+        if isinstance(argument, list):
+            return [self._resolve(item) for item in argument]
+        return self[argument.key].value if isinstance(argument, Reference) else argument
 
     def _fill(self, entry: Stored[T], make: Callable[[], T], call: Call | None) -> None:
         if entry.exists:
@@ -106,6 +108,12 @@ class Store:
                 if call:
                     saved.write(call, draft / "call")
             entry.value = value
+
+
+def _refer(argument: Any) -> Any:
+    if isinstance(argument, list):
+        return [_refer(item) for item in argument]
+    return Reference(argument.key) if isinstance(argument, Stored) else argument
 
 
 def _provenance(call: Call | None) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from measurement.storage import release
-from measurement.storage.atomic import locked, read_json, write_json
+from measurement.storage.atomic import locked, read_json, write_files, write_json
 from measurement.storage.text import digest
 
 if TYPE_CHECKING:
@@ -148,9 +148,7 @@ class Tracker:
         info = self._client.create_run(experiment_id, tags=tags, run_name=record.name[:200]).info
         self._log_values(info.run_id, record)
         with tempfile.TemporaryDirectory() as scratch:
-            for name, content in record.files.items():
-                Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
-                Path(scratch, name).write_bytes(content)
+            write_files(Path(scratch), record.files)
             if record.model:
                 from measurement.storage.predictor import save_model
 

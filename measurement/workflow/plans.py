@@ -1,0 +1,72 @@
+"""Decisions from a fit: the budget plan, its scenarios, past plans' record and the next test."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from measurement import planning
+from measurement.storage.store import Stored
+from measurement.workflow.calendar import geo_tests
+from measurement.workflow.project import Project
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from measurement.mmm import MMMFit
+
+
+def plan(
+    project: Project, fit: "Stored[MMMFit]", changes: Mapping[str, Any] | None = None
+) -> Stored[planning.Plan]:
+    settings = project.settings.plan.override(changes or {})
+    return project.store.compute(planning.plan_budget, fit=fit, settings=settings)
+
+
+def score(
+    project: Project, fit: "Stored[MMMFit]", spend: "pd.DataFrame", changes: Mapping[str, Any]
+) -> Stored[planning.Plan]:
+    settings = project.settings.plan.override(changes)
+    return project.store.compute(planning.score_plan, fit=fit, spend=spend, settings=settings)
+
+
+def playback(
+    project: Project, fit: "Stored[MMMFit]", chosen: Stored[planning.Plan], gradual: bool = False
+) -> Stored[planning.Playback]:
+    return project.store.compute(planning.play_forward, fit=fit, plans=chosen, gradual=gradual)
+
+
+def scenarios(
+    project: Project, fit: "Stored[MMMFit]", changes: Mapping[str, Any] | None = None
+) -> Stored[planning.Scenarios]:
+    named, settings = project.settings.scenarios, project.settings.plan.override(changes or {})
+    return project.store.compute(
+        planning.compare_scenarios, fit=fit, scenarios=named, settings=settings
+    )
+
+
+def outlook(
+    project: Project, fit: "Stored[MMMFit]", chosen: Stored[planning.Plan]
+) -> Stored[planning.Outlook]:
+    return project.store.compute(planning.outlook, fit=fit, plan=chosen)
+
+
+def past_plans(project: Project) -> Stored[planning.Tracking]:
+    """The plans of all accepted refreshes, against the data that has arrived since."""
+    accepted = [past for past in project.history.refreshes() if past.status == "accepted"]
+    kept = [
+        project.store[past.results["outlook"]] for past in accepted if "outlook" in past.results
+    ]
+    outlooks = [stored for stored in kept if stored.exists]
+    return project.store.compute(planning.track_plans, outlooks=outlooks, data=project.model_data)
+
+
+def next_test(project: Project, fit: "Stored[MMMFit]") -> "Stored[planning.NextTest]":
+    settings = project.settings
+    return project.store.compute(
+        planning.next_test,
+        fit=fit,
+        data=project.store.put(project.data),
+        calendar=geo_tests(project.calendar),
+        seed=settings.seed,
+        settings=settings.next_test,
+        plan_settings=settings.plan,
+    )
