@@ -1,0 +1,1 @@
+"""Dagster wiring: assets, checks, jobs, the sensor and the schedule. The work is in `workflow`."""

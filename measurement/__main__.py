@@ -1,0 +1,3 @@
+from measurement.cli import main
+
+raise SystemExit(main())
