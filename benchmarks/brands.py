@@ -2,22 +2,19 @@
 
     python -m benchmarks.brands --first-seed 1000 --count 100 --record brands.jsonl
 
-Each fit is appended to the record, and fits that are already there are not repeated. Seeds under
-1000 are for tuning.
+Each fit is appended to the record, and fits that are already there are not repeated.
 """
 
-import argparse
-import json
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 import measurement as ms
+from benchmarks.records import run_once, seed_options
 from measurement import simulation
 from measurement.simulation import Brand
 from measurement.simulation.marks import mark_plan, mark_roas, plan_quality, roas_quality
@@ -43,8 +40,7 @@ POPULATIONS: dict[str, Callable[[int], Brand]] = {
 def study(population: str, seed: int) -> dict[str, Any]:
     brand, started = POPULATIONS[population](seed), time.process_time()
     fit = ms.fit_mmm(brand.data, brand.experiments, seed=seed)
-    row = {"population": population, "seed": seed, "passed": fit.passed}
-    row |= {"seconds": time.process_time() - started}
+    row = {"passed": fit.passed, "seconds": time.process_time() - started}
     if not fit.passed:
         return row
     return row | {
@@ -83,22 +79,12 @@ def summarise(rows: list[dict[str, Any]]) -> tuple[dict[str, Any], pd.DataFrame]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--count", type=int, default=100)
+    parser = seed_options(__doc__, count=100)
     parser.add_argument("--population", nargs="+", choices=POPULATIONS, default=list(POPULATIONS))
-    parser.add_argument("--record", type=Path, help="JSON lines; start a new one after any change")
     options = parser.parse_args()
-    record: Path | None = options.record
-    lines = record.read_text().splitlines() if record and record.exists() else []
-    done = {(row["population"], row["seed"]): row for row in map(json.loads, lines)}
     seeds = range(options.first_seed, options.first_seed + options.count)
-    for key in ((name, seed) for seed in seeds for name in options.population):
-        if key not in done:
-            done[key] = study(*key)
-            if record:
-                with record.open("a") as file:
-                    print(json.dumps(done[key]), file=file)
+    cases = [(name, seed) for seed in seeds for name in options.population]
+    done = run_once(study, cases, options.record)
     results = {name: summarise([done[name, seed] for seed in seeds]) for name in options.population}
     overall = pd.DataFrame.from_dict({name: one[0] for name, one in results.items()}, "index")
     print(overall.round(3).to_string(), end="\n\n")

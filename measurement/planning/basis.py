@@ -12,6 +12,7 @@ from measurement.curves import Curves
 from measurement.dataset import Dataset
 from measurement.errors import InputError, find_names
 from measurement.estimate import Array
+from measurement.model.media import EDGE_WEEKS
 
 Mask = NDArray[np.bool_]
 
@@ -99,12 +100,19 @@ class Basis:
         weights = np.where(self.current.any(axis=0), self.current, weights)
         return weights / weights.sum(axis=0)
 
-    def timeline(self, first: int, count: int) -> Array:
+    @property
+    def lead_in(self) -> Array:
+        """The recent spend (geo, lags - 1, channel) that still carries over after the data."""
+        lead = self.fit.curves.lags - 1
+        return self.timeline(self.history.shape[1] - lead, lead, is_past=True)
+
+    def timeline(self, first: int, count: int, is_past: bool) -> Array:
         """Spend (geo, count, channel) from period `first`, in money at today's prices.
 
-        Before the data it is the early mean, and after it current spend buying at future prices.
+        Beyond the data it goes on as current spend at future prices or, for a question about the
+        past, as the model assumes when it reports ROAS.
         """
-        periods = self.history.shape[1]
-        early = self.history[:, : self.fit.curves.lags].mean(axis=1, keepdims=True)
-        known = np.hstack([early, self.history, (self.current / self.prices)[:, None]])
-        return known[:, np.clip(np.arange(first, first + count), -1, periods) + 1]
+        history, edge = self.history, max(1, self.fit.data.period.in_weeks(EDGE_WEEKS))
+        later = history[:, -edge:].mean(axis=1) if is_past else self.current / self.prices
+        known = np.hstack([history[:, :edge].mean(axis=1)[:, None], history, later[:, None]])
+        return known[:, np.clip(np.arange(first, first + count), -1, history.shape[1]) + 1]

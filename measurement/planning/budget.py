@@ -80,4 +80,4 @@ def plan_budget(fit: Fit, settings: PlanSettings | None = None, **overrides: Any
     if plan.cautious_gain < 0 and can_stay:
         amounts, plan = search.current, assess(basis, scoring, basis.current)
     limit = _limits_reached(cells, search.region, amounts)
-    return replace(plan, allocation=plan.allocation.assign(limit=limit))
+    return replace(plan, allocation=plan.allocation.assign(limit=limit), is_optimised=True)

@@ -58,10 +58,9 @@ def spend_ahead(
 
 def _play(fit: Fit, plan: Plan, dates: pd.DatetimeIndex, gradual: bool) -> pd.DataFrame:
     basis, curves = Basis.of(fit, plan.settings), fit.curves
-    lead_in = basis.timeline(len(fit.data.dates) - curves.lags + 1, curves.lags - 1)
     staying, moving = spend_ahead(fit, plan, dates, gradual)
     before, after = (
-        curves.path(np.hstack([lead_in, spend / basis.prices])).sum(axis=2)
+        curves.path(np.hstack([basis.lead_in, spend / basis.prices])).sum(axis=2)
         for spend in (staying, moving)
     )
     extra = (moving - staying).sum(axis=(0, 2))

@@ -71,12 +71,10 @@ def calendar_until(data: Dataset, end: date) -> pd.DatetimeIndex:
 
 def dated_horizon(basis: Basis, dates: pd.DatetimeIndex, timing: Array) -> Horizon:
     """`timing` (geo or 1, time, channel) is on any scale; where it is all zero, spend is even."""
-    curves, first = (
-        basis.fit.curves,
-        calendar_until(basis.fit.data, dates[0]).searchsorted(dates[0]),
-    )
+    data, curves = basis.fit.data, basis.fit.curves
+    first, lead = int(calendar_until(data, dates[0]).searchsorted(dates[0])), curves.lags - 1
     timing = np.where(timing.any(axis=1, keepdims=True), timing, 1.0)
-    around = basis.timeline(int(first) - curves.lags + 1, len(dates) + 2 * (curves.lags - 1))
+    around = basis.timeline(first - lead, len(dates) + 2 * lead, dates[-1] <= data.dates[-1])
     return Horizon(curves, basis.prices, timing / timing.mean(axis=1, keepdims=True), dates, around)
 
 

@@ -38,9 +38,13 @@ MIN_POWER = 0.25
 class NextTest:
     ranking: pd.DataFrame  # by channel, best first; benefit, cost and net are in `unit`
     channel: str | None  # None when no test is feasible and worth its cost
-    draft: Experiment | None
+    drafts: dict[str, Experiment]  # each testable channel's best test; adopt only one of them
     unit: str  # "revenue", "profit" or "outcomes"
     summary: str
+
+    @property
+    def draft(self) -> Experiment | None:
+        return None if self.channel is None else self.drafts[self.channel]
 
 
 @dataclass(frozen=True)
@@ -165,6 +169,26 @@ def _no_test(ranking: pd.DataFrame, unit: str) -> str:
     )
 
 
+def _draft(
+    row: pd.Series, data: Dataset, calendar: Calendar, settings: NextTestSettings, unit: str
+) -> Experiment:
+    test: Candidate = row["test"]
+    start = first_free_start(data, calendar, test.weeks, settings)
+    return test.design.to_experiment(
+        id=f"{row.name}-{KINDS[test.kind]}-{start}",
+        start=start,
+        channels=(row.name,),
+        kind=test.kind,
+        planned_spend_change=float(f"{row['spend_change']:.4g}"),
+        draft=True,
+        notes=f"Test {row.name}: a {KINDS[test.kind]} of {test.weeks} weeks in "
+        f"{len(test.design.treated)} geos from {start}, changing spend by "
+        f"{amount(row['spend_change'], '+')}. The better plan is expected to gain "
+        f"{amount(row['benefit'])} in {unit} over {settings.benefit_weeks} weeks, and the test "
+        f"to cost {amount(row['cost'])}.",
+    )
+
+
 def next_test(
     fit: Fit,
     data: Dataset | None = None,
@@ -187,25 +211,11 @@ def next_test(
     log.info("Weighing the next test")
     ranking = _rank(basis, data, calendar, settings, seed)
     unit = "profit" if settings.margin else "revenue" if fit.unit == "revenue" else "outcomes"
-    channel, best = str(ranking.index[0]), ranking.iloc[0]
-    if not (best["testable"] and best["net"] > 0):
-        return NextTest(ranking[COLUMNS], None, None, unit, _no_test(ranking, unit))
-    test: Candidate = best["test"]
-    start = first_free_start(data, calendar, test.weeks, settings)
-    summary = (
-        f"Test {channel}: a {KINDS[test.kind]} of {test.weeks} weeks in "
-        f"{len(test.design.treated)} geos from {start}, changing spend by "
-        f"{amount(best['spend_change'], '+')}. The better plan is expected to gain "
-        f"{amount(best['benefit'])} in {unit} over {settings.benefit_weeks} weeks, and the test "
-        f"to cost {amount(best['cost'])}."
-    )
-    draft = test.design.to_experiment(
-        id=f"{channel}-{KINDS[test.kind]}-{start}",
-        start=start,
-        channels=(channel,),
-        kind=test.kind,
-        planned_spend_change=float(f"{best['spend_change']:.4g}"),
-        draft=True,
-        notes=summary,
-    )
-    return NextTest(ranking[COLUMNS], channel, draft, unit, summary)
+    drafts = {
+        str(channel): _draft(row, data, calendar, settings, unit)
+        for channel, row in ranking[ranking["testable"]].iterrows()
+    }
+    if not drafts or ranking["net"].iloc[0] <= 0:
+        return NextTest(ranking[COLUMNS], None, drafts, unit, _no_test(ranking, unit))
+    channel = next(iter(drafts))
+    return NextTest(ranking[COLUMNS], channel, drafts, unit, str(drafts[channel].notes))

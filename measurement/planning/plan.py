@@ -31,6 +31,7 @@ class Plan:
     period: str
     dates: pd.DatetimeIndex | None  # None for a steady-state plan
     flighting: Array  # (geo or 1, time, channel), averaging 1 over time
+    is_optimised: bool = False  # False for a plan that the user wrote
 
     @property
     def budget(self) -> float:
@@ -68,8 +69,10 @@ class Plan:
     @property
     def summary(self) -> str:
         """The verdict in a few sentences."""
+        if self.change_nothing and self.is_optimised:
+            return "Change nothing: no move within the limits is likely enough to gain."
         if self.change_nothing:
-            return "Change nothing: the plan is the current mix, and gains nothing over it."
+            return "This plan spends what the current mix does."
         what = "revenue" if self.unit == "revenue" else "outcomes"
         sentences = [
             f"Spending {amount(self.budget)} a {self.period} (now {amount(self.current_budget)}) "
