@@ -13,7 +13,6 @@ from measurement.estimate import Array
 
 Tensor = Any
 LOG_2 = float(np.log(2))
-WEIBULL_SHAPE = 2.0
 # A Hill slope below 1 has an infinite gradient at zero.
 ZERO_SHIFT = 1e-9
 
@@ -38,7 +37,7 @@ def binomial_weights(lags: Tensor, half_life: Tensor, count: Tensor) -> Tensor:
     return _normalised(np.log(1 - lags / count) * LOG_2 * count / half_life)
 
 
-def weibull_weights(lags: Tensor, scale: Tensor, shape: Tensor = WEIBULL_SHAPE) -> Tensor:
+def weibull_weights(lags: Tensor, scale: Tensor, shape: Tensor) -> Tensor:
     """The Weibull density at the middle of each lag: it rises quickly and has a long tail."""
     log_position = np.log((lags + 0.5) / scale)
     return _normalised((shape - 1) * log_position - np.exp(shape * log_position))

@@ -81,13 +81,15 @@ def _carryover(
     data: Tensors, log_half_life: Tensor, log_peak: Tensor, late: Tensor, variant: Tensor
 ) -> Tensor:
     """A blend of the four shapes, under priors that lean towards one or another of them."""
-    lags, half_life, peak = data["lags"], pt.exp(log_half_life)[:, None], pt.exp(log_peak)[:, None]
+    lags, half_life = data["lags"], pt.exp(log_half_life)[:, None]
     late, variant = pt.sigmoid(late)[:, None], pt.sigmoid(variant)[:, None]
-    width = half_life + data["least_width"][0]
+    # A peak near zero would mimic the other shapes, and the choice between them would mean nothing.
+    peak = pt.exp(log_peak)[:, None] + data["least_delay"][0]
+    width = half_life + data["least_delay"][1]
     at_once = (1 - variant) * response.geometric_weights(lags, half_life)
     at_once += variant * response.binomial_weights(lags, half_life, lags[-1] + 1)
     delayed = (1 - variant) * response.delayed_weights(lags, width, peak)
-    delayed += variant * response.weibull_weights(lags, peak + width, 1 + peak / width)
+    delayed += variant * response.weibull_weights(lags, peak + width, 1.3 + peak / width)
     return pm.Deterministic("weights", (1 - late) * at_once + late * delayed)
 
 

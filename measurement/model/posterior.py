@@ -13,6 +13,7 @@ from measurement.model.effects import Effects
 from measurement.model.media import Media
 from measurement.model.panel import Panel
 from measurement.model.priors import CURVE_ROWS, Knowledge
+from measurement.model.shapes import choose_timing, shape_weights
 from measurement.sampling.diagnostics import Diagnostics
 
 _SINGLE_GEOS = ("offsets", "noise_offsets")
@@ -24,6 +25,7 @@ class Draws:
 
     panel: Panel
     values: dict[str, Array]
+    shapes: Array  # (column, shape): the evidence for each shape of carry-over
     diverging: np.ndarray  # (chain, draw)
     diagnostics: Diagnostics
 
@@ -65,19 +67,20 @@ def sample_model(
 ) -> Draws:
     # Numba and nutpie take seconds to import, which reading a stored fit should not pay.
     from measurement.model.setup import build_program
-    from measurement.sampling.nuts import sample
+    from measurement.sampling.nuts import explore, sample
 
-    def watch(free: dict[str, Array]) -> tuple[Array, Array]:
-        shared = [
-            np.atleast_3d(values) for name, values in free.items() if name not in _SINGLE_GEOS
-        ]
-        flat = [values.reshape(*values.shape[:2], values[0, 0].size) for values in shared]
-        return free["log_returns"][..., : panel.media.paid], np.concatenate(flat, axis=-1)
-
-    program = build_program(panel, settings, knowledge or Knowledge(), contrasts, uses_history)
-    trace = sample(program, settings.sampler, seed, watch)
+    rng, knowledge = np.random.default_rng(seed), knowledge or Knowledge()
+    program = build_program(panel, settings, knowledge, contrasts, uses_history)
+    pilot = explore(program, settings.sampler, rng)
+    blends = shape_weights(program.report(pilot.positions)["curve_values"])
+    chosen = choose_timing(blends)
+    program = build_program(panel, settings, knowledge.also(chosen), contrasts, uses_history)
+    returns = np.flatnonzero(program.places(["log_returns"]))[: panel.media.paid]
+    trace = sample(program, pilot, settings.sampler, rng, returns, ~program.places(_SINGLE_GEOS))
     positions = trace.positions.reshape(-1, len(program.start))
     values = program.report(positions)
     if panel.geos > 1:
         values["control_means"] = program.free(positions)["control_means"]
-    return Draws(panel, values, trace.diverging, trace.diagnostics)
+    shapes = shape_weights(values["curve_values"]).mean(axis=0)
+    shapes[list(chosen)] = blends.mean(axis=0)[list(chosen)]
+    return Draws(panel, values, shapes, trace.diverging, trace.diagnostics)

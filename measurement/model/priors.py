@@ -1,7 +1,7 @@
 """Priors, from users' terms and unit-free defaults to the arrays that the graph reads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -21,7 +21,8 @@ _SHAPE_LOGITS = {
     "delayed": ((CERTAIN, 0), (-CERTAIN, 0)),
     "weibull": ((CERTAIN, 0), (CERTAIN, 0)),
 }
-PEAK_WEEKS = (1.6, 0.5)  # median, SD of the log
+LEAST_DELAY_WEEKS = (0.8, 0.6)  # of a delayed shape's peak, and of its half-width
+PEAK_WEEKS = (1.0, 0.7)  # past the least: median, SD of the log
 HALF_SATURATION = (1.3, 0.7)  # in usual active periods' spend
 FREE_SLOPE = (1.0, 0.4)
 DEMAND = (-3.0, 2.5)  # mean and SD, before a softplus, in guessed returns
@@ -29,6 +30,8 @@ POOLED_SPREAD = 0.35  # logistic scale of log returns around their common level
 ORGANIC_SPREAD = 0.7
 TWIN_SPREAD = 1.0
 LEVEL_SD = 1.2
+SMOOTHNESS = (1.4, 0.35)
+RANDOM_WALK = (1.0, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +52,14 @@ class Knowledge:
     twins: tuple[Twin, ...] = ()
     # (weights over channels, mean, SD): a normal belief about a weighted sum of returns.
     returns: tuple[tuple[Array, float, float], ...] = ()
+    # Priors (mean, SD) that replace the usual ones, by column and then by name in `CURVE_ROWS`.
     curves: Mapping[int, Mapping[str, tuple[float, float]]] = field(default_factory=dict)
+
+    def also(self, curves: Mapping[int, Mapping[str, tuple[float, float]]]) -> "Knowledge":
+        merged = {
+            n: {**self.curves.get(n, {}), **curves.get(n, {})} for n in {*self.curves, *curves}
+        }
+        return replace(self, curves=merged)
 
     def columns(self, channels: int) -> np.ndarray:
         """The channel behind each column of the model."""
@@ -69,9 +79,9 @@ def curve_priors(panel: Panel, knowledge: Knowledge, hidden_demand: bool) -> dic
         {
             **_curve_prior(settings, periods_per_week),
             "demand": DEMAND if hidden_demand else (-CERTAIN, 0),
-            **knowledge.curves.get(channel, {}),
+            **knowledge.curves.get(column, {}),
         }
-        for channel, settings in zip(columns, chosen, strict=True)
+        for column, settings in enumerate(chosen)
     ]
     mean, sd = np.array([[row[name] for name in CURVE_ROWS] for row in rows]).T
     tie = np.eye(len(columns))
@@ -83,7 +93,7 @@ def curve_priors(panel: Panel, knowledge: Knowledge, hidden_demand: bool) -> dic
         "curve_tie": tie,
         "bends": np.array([settings.saturation != "none" for settings in chosen], float),
         "is_logistic": np.array([settings.saturation == "logistic" for settings in chosen], float),
-        "least_width": np.array([max(0.6 * periods_per_week, 0.4)]),
+        "least_delay": np.array(LEAST_DELAY_WEEKS) * max(periods_per_week, 0.8),
     }
 
 
@@ -148,14 +158,20 @@ def return_priors(panel: Panel, knowledge: Knowledge) -> dict[str, Array]:
 
 def scale_priors(panel: Panel) -> dict[str, Array]:
     """The level and spread of returns, the seasons' size, then national and local spectra."""
-    rows = [(0.0, LEVEL_SD), (0.0, 0.35), (np.log(0.04), 0.9), *_spectrum_prior(panel.national)]
+    rows = [
+        (0.0, LEVEL_SD),
+        (0.0, 0.35),
+        (np.log(0.04), 0.9),
+        *_spectrum_prior(panel.national, SMOOTHNESS),
+    ]
     if panel.geos > 1:
-        rows += _spectrum_prior(panel.relative - panel.national)
+        # With thousands of points, a geo trend free to be rough would trade places with the noise.
+        rows += _spectrum_prior(panel.relative - panel.national, RANDOM_WALK)
     mean, sd = np.array(rows).T
     return {"scale_mean": mean, "scale_sd": sd}
 
 
-def _spectrum_prior(series: Array) -> list[tuple[float, float]]:
+def _spectrum_prior(series: Array, smoothness: tuple[float, float]) -> list[tuple[float, float]]:
     """Trend size, its smoothness (1 is a random walk), noise size and autocorrelation."""
     step = np.log(max(np.median(np.diff(series).std(axis=-1)), 1e-6))
-    return [(step - 0.3, 1.2), (1.4, 0.35), (step - 0.8, 1.2), (0.3, 0.45)]
+    return [(step - 0.3, 1.2), smoothness, (step - 0.8, 1.2), (0.3, 0.45)]

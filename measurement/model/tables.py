@@ -8,12 +8,12 @@ import pandas as pd
 from measurement.estimate import Array, interval
 from measurement.model.effects import Effects
 from measurement.model.posterior import Draws
+from measurement.model.shapes import SHAPES, likeliest
 from measurement.response import frequency_effect
 
 if TYPE_CHECKING:
     import xarray as xr
 
-SHAPES = ("geometric", "binomial", "delayed", "weibull")
 CURVE_POINTS = 41
 
 
@@ -61,26 +61,14 @@ def half_life_weeks(weights: Array, period_days: float) -> Array:
     return np.clip((0.5 - (arrived - weights)) / (weights + 1e-300), 0, 1).sum(-1) * period_days / 7
 
 
-def shape_weights(draws: Draws) -> Array:
-    """(draw, channel, shape): each shape's share of the blend, in the order of `SHAPES`."""
-    late, variant = (0.5 + 0.5 * np.tanh(draws.curve(row) / 2) for row in ("late", "variant"))
-    return np.stack([a * b for a in (1 - late, late) for b in (1 - variant, variant)], axis=-1)
-
-
-def _likeliest(shares: Array) -> str:
-    """Timing first. The two shapes of each timing look alike, so the plainer one wins near ties."""
-    first = 0 if shares[:2].sum() >= shares[2:].sum() else 2
-    return SHAPES[first + int(shares[first + 1] > 2 * shares[first])]
-
-
 def carryover_columns(draws: Draws, effects: Effects) -> dict[str, Array | list[str]]:
     media = effects.media
-    shares = shape_weights(draws).mean(axis=0)[: media.paid]
+    shares = draws.shapes[: media.paid]
     halves = half_life_weeks(effects.curves.weights[:, : media.paid], draws.panel.period.days)
     return {
         "half_life_weeks": np.median(halves, axis=0),
         "carryover": [
-            _likeliest(row) if settings.carryover == "auto" else str(settings.carryover)
+            likeliest(row) if settings.carryover == "auto" else str(settings.carryover)
             for row, settings in zip(shares, media.settings, strict=False)
         ],
         **{f"weight_{shape}": shares[:, column] for column, shape in enumerate(SHAPES)},

@@ -11,7 +11,7 @@ from measurement.estimate import Array
 
 MOST_DIRECTIONS = 64
 LEAST_STRETCH = 1.15  # directions that need less than this factor are left alone
-RIDGE = 0.02  # directions that the draws hardly visit get no stretch
+RIDGE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,21 +28,19 @@ class Metric:
         return cls(np.zeros(size), np.ones(size), np.empty(0), np.empty((0, size)))
 
     @classmethod
-    def learn(cls, positions: Array, gradients: Array) -> "Metric":
+    def learn(cls, positions: Array, gradients: Array, joint: np.ndarray) -> "Metric":
         """The geometric mean of the draws' covariance and the inverse of the gradients'.
 
         The two err in opposite ways, so for a normal posterior a few draws give it exactly.
+        Only where `joint` is true are correlations learned; the rest are just rescaled.
         """
         centre, count = positions.mean(axis=0), len(positions)
         scale = np.sqrt((positions.std(axis=0) + 1e-12) / (gradients.std(axis=0) + 1e-12))
-        moves = (positions - centre) / scale
-        slopes = (gradients - gradients.mean(axis=0)) * scale
-        basis = np.linalg.qr(np.vstack([moves, slopes]).T)[0]
-        # With fewer draws than dimensions, chance alone makes some directions look long.
-        ridge = (RIDGE + len(centre) / count) * np.eye(basis.shape[1])
-        spread, curvature = (
-            part.T @ part / count + ridge for part in (moves @ basis, slopes @ basis)
-        )
+        moves = ((positions - centre) / scale)[:, joint]
+        slopes = ((gradients - gradients.mean(axis=0)) * scale)[:, joint]
+        # With few draws for the dimensions, chance alone makes some directions look long.
+        ridge = RIDGE * joint.sum() / count * np.eye(joint.sum())
+        spread, curvature = (part.T @ part / count + ridge for part in (moves, slopes))
         root, inverse_root = _power(curvature, 0.5), _power(curvature, -0.5)
         variances, vectors = np.linalg.eigh(
             inverse_root @ _power(root @ spread @ root, 0.5) @ inverse_root
@@ -50,7 +48,9 @@ class Metric:
         stretch = np.sqrt(variances)
         need = np.abs(np.log(stretch))
         chosen = np.argsort(-need)[: min(MOST_DIRECTIONS, (need > np.log(LEAST_STRETCH)).sum())]
-        return cls(centre, scale, stretch[chosen], (basis @ vectors[:, chosen]).T)
+        directions = np.zeros((len(chosen), len(centre)))
+        directions[:, joint] = vectors[:, chosen].T
+        return cls(centre, scale, stretch[chosen], directions)
 
     def positions(self, standard: Array) -> Array:
         return self.centre + self.scale * self._stretched(standard, self.stretch)

@@ -29,7 +29,6 @@ START_JITTER = 0.5
 METRIC_DRAWS = 400
 SUSPECT_RHAT = 1.1
 PROGRESS_SECONDS = 5
-Watch = Callable[[dict[str, Array]], tuple[Array, Array]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +36,12 @@ class Trace:
     positions: Array  # (chain, draw, size)
     diverging: np.ndarray  # (chain, draw)
     diagnostics: Diagnostics
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    positions: Array  # (draw, size)
+    gradients: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,22 +53,32 @@ class _Run:
 
 
 @threadpool_limits.wrap(1)  # the chains already use every core
-def sample(program: Program, settings: SamplerSettings, seed: int, watch: Watch) -> Trace:
-    """`watch` picks, from the free variables, what must reach the ESS and what the R-hat bar.
-
-    Two thirds of the warm-up find the posterior and its shape; the rest tunes the step size.
-    """
-    rng, size = np.random.default_rng(seed), len(program.start)
-    chains, tune, draws, care = settings.chains, settings.tune // 3, settings.draws, 0
+def explore(program: Program, settings: SamplerSettings, rng: np.random.Generator) -> Pilot:
+    """Two thirds of the warm-up, which find the posterior and roughly its shape."""
+    size, chains, tune = len(program.start), settings.chains, 2 * settings.tune // 3
     scattered = program.start + START_JITTER * rng.uniform(-1, 1, (16, size))
-    pilot = _run(
-        program, Metric.identity(size), scattered, rng, chains=chains, tune=2 * tune, draws=chains
+    run = _run(
+        program, Metric.identity(size), scattered, rng, chains=chains, tune=tune, draws=chains
     )
-    known, gradients, kept = pilot.warmup[:, -(4 * tune) // 3 :], pilot.gradients, None
+    return Pilot(run.warmup[:, tune // 3 :].reshape(-1, size), run.gradients)
+
+
+@threadpool_limits.wrap(1)
+def sample(
+    program: Program,
+    pilot: Pilot,
+    settings: SamplerSettings,
+    rng: np.random.Generator,
+    key: np.ndarray,
+    shared: np.ndarray,
+) -> Trace:
+    """`key` picks the entries of a position that must reach the ESS, `shared` the R-hat bar."""
+    chains, tune, draws, care = settings.chains, settings.tune // 3, settings.draws, 0
+    known, gradients, kept = pilot.positions, pilot.gradients, None
     for attempt in range(1, settings.attempts + 1):
-        flat = known.reshape(-1, size)
+        flat = known.reshape(-1, len(program.start))
         flat = flat[:: 1 + len(flat) // METRIC_DRAWS]
-        metric = Metric.learn(flat, program.gradients(flat))
+        metric = Metric.learn(flat, program.gradients(flat), shared)
         options = {
             "chains": chains,
             "tune": tune,
@@ -75,10 +90,9 @@ def sample(program: Program, settings: SamplerSettings, seed: int, watch: Watch)
         if kept is not None:
             known = np.concatenate([kept.positions, known], axis=1)
             diverging = np.concatenate([kept.diverging, diverging], axis=1)
-        key, others = watch(program.free(known))
         diagnostics = Diagnostics(
-            max_rhat=float(np.nan_to_num(r_hats(others), nan=np.inf).max()),
-            min_ess=float(np.nan_to_num(effective_sizes(key)).min()),
+            max_rhat=float(np.nan_to_num(r_hats(known[..., shared]), nan=np.inf).max()),
+            min_ess=float(np.nan_to_num(effective_sizes(known[..., key])).min()),
             divergences=int(diverging.sum()),
             draws=diverging.size,
             attempts=attempt,

@@ -1,7 +1,7 @@
 """A compiled model bound to its data."""
 
 import ctypes
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from math import prod
 from typing import Any
 
@@ -62,6 +62,10 @@ class Program:
         if failed:
             raise FloatingPointError(f"The model's density could not be evaluated (code {failed}).")
         return density.value, out
+
+    def places(self, names: Collection[str]) -> np.ndarray:
+        """Which entries of a position belong to the free variables `names`."""
+        return np.repeat([name in names for name in self._free], [*map(prod, self._free.values())])
 
     def gradients(self, positions: Array) -> Array:
         return np.array([self.evaluate(position)[1] for position in positions])
