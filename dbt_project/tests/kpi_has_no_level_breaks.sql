@@ -20,6 +20,7 @@ select
     || ' and stays there. If its definition changed, restate it or set sources.start.' as message
 from levels
 where periods >= 8
+    and greatest(before[1], after[1]) > 0
     and step / nullif(after[2] - before[2], 0) > 0.6
     and (after[1] > 1.3 * before[3] or before[1] > 1.3 * after[3])
 group by geo

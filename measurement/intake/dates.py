@@ -89,18 +89,19 @@ def _parse(words: pd.Series, formats: dict[str, str]) -> pd.Series:
 def _settle(readings: dict[str, pd.Series], texts: pd.Index) -> pd.Series:
     """The reading that makes most cells dates, or else the only one that makes a calendar."""
     most = max(days.count() for days in readings.values())
-    left = [days for days in readings.values() if days.count() == most]
-    if all(days.equals(left[0]) for days in left):
-        return left[0]
+    left = {order: days for order, days in readings.items() if days.count() == most}
+    first = next(iter(left.values()))
+    if all(days.equals(first) for days in left.values()):
+        return first
     # Days taken for two-digit years scatter the dates over decades.
-    shortest = min(days.max() - days.min() for days in left)
-    left = [days for days in left if (days.max() - days.min() - shortest).days < 3650]
-    if len(regular := [days for days in left if _is_a_calendar(days)]) == 1:
+    years = {order: (days.max() - days.min()).days / 365 for order, days in left.items()}
+    left = {order: left[order] for order in left if years[order] < min(years.values()) + 10}
+    if len(regular := [days for days in left.values() if _is_a_calendar(days)]) == 1:
         return regular[0]
-    other = next((days for days in left if not days.equals(left[0])), None)
-    if other is None:
-        return left[0]
-    example = int(((left[0] != other) & (left[0].notna() | other.notna())).argmax())
+    first, *others = [left[order] for order in left if order != "year_first"] or left.values()
+    if not others or others[0].equals(first):
+        return first
+    example = int(((first != others[0]) & (first.notna() | others[0].notna())).argmax())
     raise InputError(
         f"{texts[example]!r} may have its day or its month first, and no other date settles it. "
         "Set `date_order: day_first` or `date_order: month_first`"

@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 from measurement.errors import InputError
 from measurement.estimate import Array
 
-_EXPONENT = r"[-+]?\d+([.,]\d+)?[eE][-+]?\d+"
+_EXPONENT = r"[-+]?[0-9]+([.,][0-9]+)?[eE][-+]?[0-9]+"
 _FORMS = {
-    ".": r"-?((\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+)",
-    ",": r"-?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)",
+    ".": r"-?(([0-9]+|[1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3})(\.[0-9]*)?|\.[0-9]+)",
+    ",": r"-?(([0-9]+|[1-9][0-9]{0,2}(\.[0-9]{3})+)(,[0-9]*)?|,[0-9]+)",
 }
-_UNIT = r"[^\d\s.,()+-]+\.?"
+_UNIT = r"[^0-9\s.,()+-]+\.?"
 _DRESSED = re.compile(
     rf"(?P<before>[-+(\s]*)(?P<prefix>{_UNIT})?(?P<between>[-+(\s]*)"
-    rf"(?P<digits>\d{{1,3}}([ '\u2019]\d{{3}})+([.,]\d*)?|[\d.,]+|-+)"
+    rf"(?P<digits>[0-9]{{1,3}}([ '\u2019][0-9]{{3}})+([.,][0-9]*)?|[0-9.,]+|-+)"
     rf"(?P<after>[-)\s]*)(?P<suffix>{_UNIT})?(?P<last>[)\s]*)"
 )
 _DASHES = str.maketrans(dict.fromkeys("\u2212\u2013\u2014", "-"))
@@ -42,7 +42,7 @@ class Amounts:
     def of(cls, column: pd.Series) -> Self:
         codes, values = pd.factorize(column)
         digits = pd.Series(values, dtype=str)
-        dressed = digits[~digits.str.fullmatch(rf"-?[\d.,]+|{_EXPONENT}")]
+        dressed = digits[~digits.str.fullmatch(rf"-?[0-9.,]+|{_EXPONENT}")]
         bare = pd.DataFrame(map(_undress, dressed), dressed.index, ["digits", "unit"], dtype=str)
         if len(bare):
             digits[bare.index] = bare["digits"]
@@ -76,7 +76,10 @@ def decimal_mark(columns: Iterable[Amounts], delimiter: str | None) -> str:
     if marked.empty:
         return "."
     # No program writes 12.500 beside 950 unless the point separates thousands.
-    padded = marked.str.fullmatch(r".*\.\d\d0").any() and digits.str.fullmatch(r"[1-9]\d*").any()
+    padded = (
+        marked.str.fullmatch(r".*\.[0-9][0-9]0").any()
+        and digits.str.fullmatch(r"[1-9][0-9]*").any()
+    )
     english = delimiter == "," or (delimiter == "\t" and not marked.str.contains(",").any())
     if english and not padded and point.equals(comma):
         return "."

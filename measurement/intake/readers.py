@@ -141,16 +141,19 @@ def _read_workbook(
 
 
 def _pick_sheets(sheets: list, label: str, chosen: str | None, wanted: Collection[str]) -> list:
+    shown = [sheet for sheet in sheets if sheet.sheet_state == "visible" and any(_rows(sheet))]
+    if not shown and not chosen:
+        raise InputError(f"{label} is empty. Export it again.")
     if chosen:
         pattern = re.sub(r"[\[?]", r"[\g<0>]", name_key(chosen))
-        if picked := [sheet for sheet in sheets if fnmatchcase(name_key(sheet.title), pattern)]:
+        named = [sheet for sheet in sheets if name_key(sheet.title) == name_key(chosen)]
+        if picked := named or [s for s in shown if fnmatchcase(name_key(s.title), pattern)]:
             return picked
         hint = suggestion(chosen, [sheet.title for sheet in sheets])
         raise InputError(f"{label} has no sheet {chosen!r}. {hint}")
     scores = {
         sheet: best_header([row for _, row in islice(_rows(sheet), HEAD_ROWS)], wanted)[0]
-        for sheet in sheets
-        if sheet.sheet_state == "visible"
+        for sheet in shown
     }
     best = max(scores, key=scores.__getitem__)
     equals = [sheet.title for sheet in scores if scores[sheet][0] == scores[best][0] > 0]

@@ -34,12 +34,12 @@ def statements():
     ]
 
 
-def load_without_dbt(warehouse):
+def load_without_dbt(warehouse, edit=str):
     with warehouse.staged() as build:
         with connect_duckdb(build.path, "warehouse", read_only=False) as database:
             database.execute("set threads = 1; begin")
             for statement in statements():
-                database.execute(statement)
+                database.execute(edit(statement))
             database.execute("commit")
         build.publish()
     return warehouse

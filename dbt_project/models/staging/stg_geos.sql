@@ -47,7 +47,7 @@ renamed as (
 ),
 
 known as (
-    select lower(target) as target_key, first(target order by geo_key != place, target) as geo
+    select lower(target) as target_key, first(target order by target = typed, target) as geo
     from renamed
     where in_kpi and not is_excluded
     group by all

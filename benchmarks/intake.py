@@ -1,0 +1,78 @@
+"""Time and memory from CSV files to validated marts, through `measurement check`.
+
+python -m benchmarks.intake --rows 1000000 10000000 --shape campaigns cells
+"""
+
+import argparse
+import json
+import math
+import resource
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+import psutil
+
+DAYS = 1000
+# Rows per geo and day. `campaigns` sums 50 into 10 channels; in `cells` every row stays a row.
+LINES = {"campaigns": 50, "cells": 10}
+
+
+def write_project(folder: Path, rows: int, shape: str) -> float:
+    """Write the files, and return their total spend."""
+    (folder / "data").mkdir()
+    grid = f"range({DAYS}) days(day), range({rows // DAYS // LINES[shape]}) geos(geo)"
+    keys = "date '2022-01-03' + day::int as date, 'region ' || geo as geo"
+    campaign = "'campaign ' || line as campaign," if shape == "campaigns" else ""
+    spend = f"""
+        select {keys}, 'channel ' || line % 10 as channel, {campaign}
+            hash(day, geos.geo, line) % 500000 / 100 as spend
+        from {grid}, range({LINES[shape]}) lines(line)"""
+    kpi = f"select {keys}, 50000 + hash(day, geos.geo) % 1000000 / 100 as kpi from {grid}"
+    with duckdb.connect(config={"threads": 1}) as database:
+        database.sql(kpi).to_csv(str(folder / "data" / "kpi.csv"))
+        database.sql(spend).to_csv(str(folder / "data" / "spend.csv"))
+        return database.sql(f"select sum(spend) from ({spend})").fetchall()[0][0]
+
+
+def cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure(folder: Path, total: float) -> str:
+    """Memory is the most that the command and dbt held together, sampled 20 times a second."""
+    command = [str(Path(sys.executable).with_name("measurement")), "check", str(folder), "--json"]
+    wall, cpu, peak = time.perf_counter(), cpu_of_children(), 0
+    with tempfile.TemporaryFile() as output:
+        process = psutil.Popen(command, stdout=output)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            time.sleep(0.05)
+        wall, cpu = time.perf_counter() - wall, cpu_of_children() - cpu
+        output.seek(0)
+        loaded = sum(json.load(output)["spend_total"].values())
+    if not math.isclose(loaded, total, rel_tol=1e-10):
+        raise SystemExit(f"The files hold {total} but {loaded} was loaded.")
+    return f"{cpu:.1f} CPU s, {wall:.1f} s elapsed, {peak / 1e9:.2f} GB"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 5_000_000, 10_000_000])
+    parser.add_argument("--shape", choices=LINES, nargs="+", default=list(LINES))
+    options = parser.parse_args()
+    for shape in options.shape:
+        for rows in options.rows:
+            with tempfile.TemporaryDirectory() as name:
+                total = write_project(Path(name), rows, shape)
+                print(f"{shape}, {rows:,} rows: {measure(Path(name), total)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
