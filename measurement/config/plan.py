@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from measurement.config.base import INTERVAL_LEVEL, Settings
 
@@ -15,6 +15,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Change = Annotated[float, Field(gt=-1, le=4)]
 Leeway = Annotated[float, Field(ge=0, le=4)]
 Weeks = Annotated[int, Field(ge=1, le=260)]
+OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
+Names = Annotated[tuple[str, ...], OneOrMore]
 
 TOTAL_RULES = ("budget", "budget_change", "total_budget", "target_roas", "target_mroas")
 NAMED_LIMITS = ("channels", "geos", "groups")
@@ -66,8 +68,8 @@ class ChannelPlan(Limits):
 class Group(Limits):
     """Some channels, in some geos. What is left out means all."""
 
-    channels: tuple[str, ...] = ()
-    geos: tuple[str, ...] = ()
+    channels: Names = ()
+    geos: Names = ()
 
 
 class PlanSettings(Settings):
@@ -152,9 +154,11 @@ DEFAULT_SCENARIOS = {
 
 
 class NextTestSettings(Settings):
-    weeks: tuple[Weeks, ...] = Field(default=(4, 8), min_length=1, description="Lengths to weigh.")
+    weeks: Annotated[tuple[Weeks, ...], OneOrMore] = Field(
+        default=(4, 8), min_length=1, description="Lengths to weigh."
+    )
     cooldown_weeks: int = Field(default=2, ge=0, le=52)
-    kinds: tuple[Literal["go_dark", "heavy_up"], ...] = Field(
+    kinds: Annotated[tuple[Literal["go_dark", "heavy_up"], ...], OneOrMore] = Field(
         default=("go_dark", "heavy_up"), min_length=1
     )
     heavy_up: float = Field(default=1.0, gt=0, le=4, description="1 doubles spend.")

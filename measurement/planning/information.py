@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from measurement.estimate import Array
-from measurement.planning.search import Search
+from measurement.planning.search import NEGLIGIBLE, Search
 
 # Results are sorted into this many equally likely bands, and each band gets its own plan.
 OUTCOMES = 8
@@ -38,9 +38,13 @@ class Prospect:
         doubting = replace(search, surface=replace(search.surface, series=series))
         return cls(doubting, factors, normal_scores(draws, rng), doubting.expected_gain(planned))
 
+    def doubted(self, signal: Array) -> Array:
+        """Draws of something that the channel causes, widened alike."""
+        return signal[:: self.search.surface.stride] * self.doubt
+
     def value(self, signal: Array, se: float) -> float:
         """The rise in the plan's expected gain per period, from measuring `signal` (draw,)."""
-        signal = signal * self.doubt
+        signal = self.doubted(signal)
         edges = np.quantile(signal + se * self.errors, np.arange(1, OUTCOMES) / OUTCOMES)
         below = ndtr((edges[:, None] - signal) / se) if se else edges[:, None] >= signal
         gain = 0.0
@@ -48,4 +52,5 @@ class Prospect:
             if chance := likelihood.mean():
                 informed = replace(self.search, chances=likelihood / likelihood.sum())
                 gain += chance * informed.expected_gain(informed.best(thorough=False))
-        return max(gain - self.known_gain, 0.0)
+        rise = gain - self.known_gain
+        return rise if rise > NEGLIGIBLE * self.search.surface.current_kpi else 0.0

@@ -11,6 +11,7 @@ from measurement.config.plan import NextTestSettings, PlanSettings
 from measurement.dataset import Dataset
 from measurement.errors import InputError, name_key
 from measurement.experiment import Experiment
+from measurement.planning.assess import LAST_SHARE
 from measurement.planning.basis import Basis, Fit, check_margin
 from measurement.planning.budget import search_of
 from measurement.planning.candidates import (
@@ -69,7 +70,7 @@ class _Appraiser:
         running = max(self.spend_worth * spend - self.worth * effect, 0)
         cost = running + self.spend_worth * self.fixed_cost
         benefit = self.benefit(prospect, signal, se)
-        z = np.abs(signal * prospect.doubt) / se if se else np.inf
+        z = np.abs(prospect.doubted(signal)) / se if se else np.inf
         critical = ndtri((1 + self.level) / 2)
         return {
             "kind": test.kind,
@@ -84,13 +85,18 @@ class _Appraiser:
         }
 
 
+def _lost(basis: Basis, share: float) -> np.ndarray:
+    """(draw, channel): KPI per period lost without this share of current spend."""
+    curves = basis.fit.curves
+    return (curves.steady(basis.current) - curves.steady((1 - share) * basis.current)).sum(axis=1)
+
+
 def _appraiser(basis: Basis, settings: NextTestSettings) -> _Appraiser:
-    curves, current, margin = basis.fit.curves, basis.current, settings.margin
-    last = (curves.steady(current) - curves.steady(0.99 * current)).sum(axis=(1, 2)).mean()
+    margin, last = settings.margin, _lost(basis, LAST_SHARE).sum(axis=1).mean()
     return _Appraiser(
         worth=margin or 1.0,
         # Without a margin, money is worth what it would bring if spent on the current mix.
-        spend_worth=1.0 if margin else last / (0.01 * current.sum()),
+        spend_worth=1.0 if margin else last / (LAST_SHARE * basis.current.sum()),
         periods=settings.benefit_weeks * 7 / basis.fit.data.period.days,
         fixed_cost=settings.fixed_cost,
         kpi_value=basis.fit.outcome_value or 1.0,
@@ -131,7 +137,7 @@ def _rank(
     search = search_of(Cells.of(basis), steady_horizon(basis))
     planned, rng = search.best(), np.random.default_rng(seed)
     appraiser = _appraiser(basis, settings)
-    effects = basis.fit.curves.steady(basis.current).sum(axis=1)
+    returns = _lost(basis, 1), _lost(basis, LAST_SHARE)
     try:
         tests, fault = (
             candidates(basis, data, designs(data, calendar, settings, seed), settings),
@@ -144,7 +150,7 @@ def _rank(
         prospect = Prospect.of(search, planned, channel, 0 if is_tested else settings.doubt, rng)
         row = {
             "testable": False,
-            "value_if_known": appraiser.benefit(prospect, effects[:, channel], 0),
+            "value_if_known": max(appraiser.benefit(prospect, r[:, channel], 0) for r in returns),
             "evidence": "experiment" if is_tested else "observational",
         }
         if note := fault or _obstacle(basis, data, calendar, channel):
@@ -164,7 +170,7 @@ def _no_test(ranking: pd.DataFrame, unit: str) -> str:
     if not (values := ranking["value_if_known"]).any():
         return reason
     return (
-        f"{reason} Knowing {values.idxmax()}'s return would help the plan most, by up to "
+        f"{reason} Knowing {values.idxmax()}'s return would help the plan most, by about "
         f"{amount(values.max())} in {unit}."
     )
 

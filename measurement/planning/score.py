@@ -19,18 +19,23 @@ Spend: TypeAlias = Mapping[str, float] | pd.Series | pd.DataFrame
 
 def _refuse(table: pd.DataFrame, faulty: Any, problem: str) -> None:
     if np.any(faulty):
-        first = int(np.argmax(faulty))
-        row = ", ".join(map(str, table.iloc[first].dropna()))
-        raise InputError(f"Row {first + 1} of the plan ({row}): {problem}")
+        row = ", ".join(map(str, table.iloc[int(np.argmax(faulty))].dropna()))
+        raise InputError(f"The plan's entry ({row}): {problem}")
 
 
 def _table(spend: Spend) -> pd.DataFrame:
     """Columns channel and spend, and date and geo where the user gave them."""
     if not isinstance(spend, pd.DataFrame):
-        spend = pd.Series(spend).rename("spend").rename_axis("channel").to_frame()
+        spend = pd.Series(spend).rename("spend").to_frame()
+        spend = spend.rename_axis("channel") if spend.index.nlevels == 1 else spend
     table = spend.reset_index(drop=not any(spend.index.names)).rename(columns=name_key)
     if "spend" not in table:
         table = table.rename(columns={"planned": "spend"})
+    if "date" in table and not {"channel", "spend"} & set(table):
+        keys = [name for name in ("date", "geo") if name in table]
+        table = table.melt(keys, var_name="channel", value_name="spend")
+        # An empty cell of a calendar is a period off.
+        table["spend"] = table["spend"].astype(object).replace("", None).fillna(0)
     if table.empty or not {"channel", "spend"} <= set(table):
         raise InputError(
             "A plan needs rows with the columns channel and spend (per period), and may have date "
@@ -72,7 +77,7 @@ def _path(basis: Basis, table: pd.DataFrame, periods: np.ndarray) -> Array:
     geos = _geos(basis, table)
     channels = np.array(find_names(table["channel"], basis.channels, "channel"))
     keys = pd.MultiIndex.from_arrays([geos, periods, channels])
-    _refuse(table, keys.duplicated(), "repeats an earlier row. Keep one of them.")
+    _refuse(table, keys.duplicated(), "repeats an earlier one. Keep one of them.")
     # Rows for all geos land in an extra last geo, and are divided from there.
     stated = np.zeros((len(basis.current) + 1, periods.max() + 1, len(basis.channels)))
     stated[geos, periods, channels] = table["spend"]

@@ -71,7 +71,7 @@ def test_limits_by_geo_cover_its_regional_spend(geo_fit):
     plan = plan_budget(
         geo_fit,
         geos={"G0": {"lock": True}, "g1": {"max_change": 0}},
-        groups={"exit": {"geos": ["g2"], "channels": ["social"], "spend": 0}},
+        groups={"exit": {"geos": "g2", "channels": "social", "spend": 0}},
     )
     current, planned = plan.grid("current")[:, :2], plan.grid("planned")[:, :2]
     assert (planned[0] == current[0]).all()

@@ -92,7 +92,7 @@ def test_a_plan_under_way_spends_what_is_left(fit):
 
 def test_scoring_the_optimum_gives_its_own_figures(geo_fit):
     plan = plan_budget(geo_fit, by_geo=True)
-    assert score_plan(geo_fit, plan.by_geo).gain == plan.gain
+    assert score_plan(geo_fit, plan.by_geo["planned"]).gain == plan.gain
     plain = plan_budget(geo_fit)
     assert score_plan(geo_fit, plain.allocation).gain.value == pytest.approx(plain.gain.value)
 
@@ -101,6 +101,12 @@ def test_scoring_a_dated_schedule_gives_its_own_figures(fit):
     plan = plan_budget(fit, **QUARTER)
     table = plan.schedule.stack().rename("spend").reset_index().astype(str)
     assert score_plan(fit, table).gain.value == pytest.approx(plan.gain.value)
+    assert score_plan(fit, plan.schedule).gain.value == pytest.approx(plan.gain.value)
+
+
+def test_empty_cells_of_a_calendar_are_periods_off(fit):
+    calendar = {"Date": ["2026-01-05", "2026-01-12", "2026-01-26"], "Video": ["90", "", None]}
+    assert list(score_plan(fit, pd.DataFrame(calendar)).schedule["video"]) == [90, 0, 0, 0]
 
 
 def test_unnamed_channels_stay_as_they_are(geo_fit):
@@ -113,9 +119,9 @@ def test_unnamed_channels_stay_as_they_are(geo_fit):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"channel": ["search"], "spend": [-1]}, "Row 1 .* 0 or more"),
-        ({"channel": ["search", "video"], "spend": [1, "lots"]}, "Row 2 .* must be a number"),
-        ({"channel": ["search", "SEARCH"], "spend": [1, 2]}, "Row 2 .* repeats"),
+        ({"channel": ["search"], "spend": [-1]}, "search, -1.* 0 or more"),
+        ({"channel": ["search", "video"], "spend": [1, "lots"]}, "video, lots.* must be a number"),
+        ({"channel": ["search", "SEARCH"], "spend": [1, 2]}, "SEARCH, 2.* repeats"),
         ({"channel": ["serch"], "spend": [1]}, "Did you mean 'search'"),
         ({"channel": ["search"], "cost": [1]}, "columns channel and spend"),
         ({"channel": ["search"], "spend": [1], "date": ["02/03/2026"]}, "YYYY-MM-DD"),
