@@ -29,7 +29,7 @@ SETTINGS = NextTestSettings()
 
 def _with_test(brand: Brand, test: Experiment) -> Dataset:
     data, spend = brand.data, brand.data.spend.copy()
-    periods = np.flatnonzero(data.window(test.start, test.end))
+    periods = np.flatnonzero(data.window(test.start, test.end)).tolist()
     cells = np.ix_(data.geo_positions(test.treated), periods, data.channel_positions(test.channels))
     spend[cells] *= 0 if test.kind == "go_dark" else 1 + SETTINGS.heavy_up
     kpi = data.kpi + (brand.media(spend) - brand.media(data.spend)).sum(axis=2)

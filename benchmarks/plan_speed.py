@@ -20,7 +20,7 @@ from measurement.curves import Curves
 from measurement.simulation import Brand
 
 DRAWS = 2000
-QUARTER = {"start": "2027-01-04", "end": "2027-04-04"}
+QUARTER: dict[str, Any] = {"start": "2027-01-04", "end": "2027-04-04"}
 
 
 def _fit_like(brand: Brand) -> Any:

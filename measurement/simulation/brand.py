@@ -49,7 +49,7 @@ class Brand:
     def outcome(self, test: Experiment) -> tuple[float, float]:
         """True incremental KPI and spend of a test in its treated geos, cooldown included."""
         actual = self.data.total_spend
-        periods = np.flatnonzero(self.data.window(test.start, test.last_day))
+        periods = np.flatnonzero(self.data.window(test.start, test.last_day)).tolist()
         cells = np.ix_(self.data.geo_positions(test.treated), periods)
         kpi = self.media(actual) - self.media(self.usual_spend)
         return float(kpi[cells].sum()), float((actual - self.usual_spend)[cells].sum())

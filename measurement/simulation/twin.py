@@ -99,7 +99,7 @@ def _restated(study: LiftStudy, brand: Brand, value: float, rng: np.random.Gener
     data = brand.data
     spend, scope = np.maximum(data.total_spend, 0), np.zeros(data.spend.shape)
     geos = data.geo_positions(study.geos if study.geos and len(data.geos) > 1 else data.geos)
-    window = np.flatnonzero(data.window(study.start, study.end))
+    window = np.flatnonzero(data.window(study.start, study.end)).tolist()
     scope[np.ix_(geos, window, data.channel_positions(study.channels))] = 1
     saved = spend * scope
     if study.spend_change is not None and scope.any():

@@ -59,8 +59,8 @@ def test_a_channel_with_a_planned_test_is_not_proposed_again(fit, data):
     )
     result = next_test(fit, calendar=[booked], **QUICK)
     assert "q1 will already measure it" in result.ranking["note"]["social"]
-    assert result.channel in ("search", "video")
-    assert result.draft.start > booked.end + timedelta(weeks=4)
+    assert set(result.drafts) == {"search", "video"}
+    assert result.drafts["search"].start > booked.end + timedelta(weeks=4)
 
 
 def test_no_test_is_proposed_when_all_cost_more_than_they_gain(fit):
