@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from measurement.report import blocks, palette
 from measurement.report.blocks import Cell, Column, Table, Tile
 from measurement.report.canvas import Chart
-from measurement.report.marks import lines_chart, rows_chart
 from measurement.report.formats import amount, chance, exact, percent, signed, tick
 from measurement.report.intervals import Intervals
+from measurement.report.marks import lines_chart, rows_chart, stack_chart
 from measurement.report.measure import Span, spans
 
 if TYPE_CHECKING:
@@ -44,25 +44,29 @@ def chance_words(plan: "Plan") -> str:
         return "beats the current mix"
     if plan.settings.hurdle:
         return "beats the current mix, net of the change in spend"
-    return f"brings more {kpi_of(plan)} than the current mix, leaving aside the change in spend"
+    return f"brings more {kpi_of(plan)}, before the change in spend"
 
 
 def aim(plan: "Plan") -> str:
+    """What the plan maximises, and how much of it there is."""
     settings = plan.settings
-    worst = f"{settings.quantile:.0%}"
+    best = f"{signed(amount)(plan.cautious_gain)} a {plan.period}"
+    best += ", net of the change in spend" * bool(settings.hurdle)
     return {
-        "mean": "the expected gain",
-        "quantile": f"the gain that it has a {1 - settings.quantile:.0%} chance to exceed",
-        "cvar": f"the average gain in the worst {worst} of cases",
+        "mean": f"It has the best expected gain: {best}.",
+        "quantile": f"It allows for risk: with a {1 - settings.quantile:.0%} chance, the change "
+        f"is at least {best}.",
+        "cvar": f"It allows for risk: the worst {settings.quantile:.0%} of cases average {best}.",
     }[settings.objective]
 
 
 def tiles(plan: "Plan") -> list[Tile]:
     per = f"a {plan.period}"
+    now = f"now {amount(plan.current_budget)}" if extra_spend(plan) else "unchanged"
     shown = [
         blocks.estimate_tile(f"Change in {kpi_of(plan)} {per}", Span.of(plan.gain), signed(amount)),
         Tile("Chance of a gain", chance(plan.chance_better), f"that it {chance_words(plan)}"),
-        Tile(f"Budget {per}", amount(plan.budget), f"now {amount(plan.current_budget)}"),
+        Tile(f"Budget {per}", amount(plan.budget), now),
         Tile("Rests on untested channels", percent(plan.untested_share), "of the change"),
     ]
     if plan.profit:
@@ -148,17 +152,24 @@ def allocation_chart(plan: "Plan") -> Chart:
         axes.set_ylim(len(table) - 0.4, -0.6)
 
     title = f"Spend a {plan.period}{': change nothing' * plan.change_nothing}"
-    chart = Chart(title, draw, tick, right=90, height=70 + 36 * len(table))
+    chart = Chart(title, draw, tick, right=110, height=70 + 36 * len(table))
     return rows_chart(chart, rows, table.index)
+
+
+def schedule_charts(plan: "Plan") -> list[Chart]:
+    """For a plan with dates."""
+    if (schedule := plan.schedule) is None or len(schedule) < 2:
+        return []
+    return [stack_chart(f"Planned spend, per {plan.period}", schedule)]
 
 
 def ramp_chart(plan: "Plan") -> Chart:
     table = by_move(plan)
-    largest = table["move"].abs().nlargest(len(palette.LAYERS)).index
+    largest = table["move"].abs().nlargest(len(palette.LINES)).index
     lines = {name: plan.ramp[name] for name in largest}
     title = f"Spend a {plan.period} on the way to the plan"
     return lines_chart(title, lines, x=_step)
 
 
 def _step(step: float) -> str:
-    return "" if step % 1 else f"Step {step:.0f}" if step else "Now"
+    return f"Step {step:.0f}" if step else "Now"

@@ -17,7 +17,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.dates import date2num, num2date
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from measurement.report import palette
@@ -30,6 +31,7 @@ PNG_WIDTH = 760
 PNG_SHARPNESS = 1.5
 TITLE_HEIGHT = 34
 LINE_HEIGHT = 17
+SHORTEST_LABEL, LONGEST_LABEL = 5, 120  # characters
 _EAST_ASIAN_FONTS = {"Noto Sans CJK JP", "Hiragino Sans", "PingFang SC", "Microsoft YaHei"}
 
 
@@ -42,6 +44,7 @@ class Chart:
     x: Format | None = None  # None for dates
     y: Format | None = tick  # None if `draw` sets the ticks
     x_label: str = ""
+    whole_x: bool = False
     left: int = 48
     right: int = 22
     height: int = 260
@@ -68,11 +71,25 @@ def png(*panels: Chart) -> bytes:
             left, bottom = position % columns * width, (rows - 1 - position // columns) * height
             _place(figure, panel, (left, bottom, width, height - TITLE_HEIGHT))
             corner = (left + 8) / (columns * width), (bottom + height - 24) / (rows * height)
-            title = label(panel.title, int(width / 7.4))
+            title = shortened(panel.title, 0.8 * (width - 16))  # bold type is wider
             figure.text(*corner, title, size=10, weight="bold", color=palette.INK)
         dpi = PNG_SHARPNESS * PIXELS_PER_INCH
         figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})
     return buffer.getvalue()
+
+
+def text_width(text: str) -> float:
+    with _styled():
+        points = text_to_path.get_text_width_height_descent(text, FontProperties(), False)[0]
+    return points * PIXELS_PER_INCH / 72
+
+
+def shortened(name: str, width: float) -> str:
+    """As much of the name as fits in `width`."""
+    text = label(name, LONGEST_LABEL)
+    while (own := text_width(text)) > width and len(text) > SHORTEST_LABEL:
+        text = label(name, max(int(len(text) * width / own), SHORTEST_LABEL))
+    return text
 
 
 @cache
@@ -108,10 +125,16 @@ def _style() -> dict[Any, Any]:
 
 
 @contextmanager
-def _figure(width: int, height: int) -> Iterator[Figure]:
+def _styled() -> Iterator[None]:
     with matplotlib.rc_context(_style()), warnings.catch_warnings():
         # A browser draws an SVG's text with its own fonts, whatever this machine lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        yield
+
+
+@contextmanager
+def _figure(width: int, height: int) -> Iterator[Figure]:
+    with _styled():
         inches = (width / PIXELS_PER_INCH, height / PIXELS_PER_INCH)
         yield Figure(inches, dpi=PIXELS_PER_INCH, layout="none")
 
@@ -125,11 +148,11 @@ def _place(figure: Figure, chart: Chart, box: tuple[int, int, int, int]) -> None
     axes = figure.add_axes(tuple(frame / np.tile(figure.bbox.size, 2)))
     chart.draw(axes)
     if chart.x:
-        _number_ticks(axes.xaxis, chart.x, int(inner // 56))
+        _number_ticks(axes.xaxis, chart.x, int(inner // 56), chart.whole_x)
     else:
         _date_ticks(axes, int(inner // 70))
     if chart.y:
-        _number_ticks(axes.yaxis, chart.y, 5)
+        _number_ticks(axes.yaxis, chart.y, chart.height // 38)
     axes.set_xlabel(chart.x_label)
     handles, words = axes.get_legend_handles_labels()
     if handles:
@@ -137,8 +160,8 @@ def _place(figure: Figure, chart: Chart, box: tuple[int, int, int, int]) -> None
         axes.legend(handles, words, loc=corner, ncols=len(handles))
 
 
-def _number_ticks(axis: Axis, form: Format, most: int) -> None:
-    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+def _number_ticks(axis: Axis, form: Format, most: int, whole: bool = False) -> None:
+    axis.set_major_locator(MaxNLocator(most, integer=whole, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: form(value)))
 
 
@@ -149,7 +172,8 @@ def _date_ticks(axes: Axes, most: int) -> None:
     axes.set_xlim(first - margin, last + margin)
     if last - first < 200:
         step = math.ceil((last - first + 1) / most)
-        ticks = num2date(np.arange(first, last + 0.5, step if step < 3 else 7 * -(-step // 7)))
+        is_daily = step < 3 and (last - first) % 7
+        ticks = num2date(np.arange(first, last + 0.5, step if is_daily else 7 * -(-step // 7)))
         words = [f"{when.day} {when:%b}" for when in ticks]
     else:
         months = pd.date_range(num2date(first), num2date(last), freq="MS")

@@ -2,14 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from measurement.report import palette
 from measurement.report.canvas import Chart
-from measurement.report.marks import band, line, name_ends, room_for, zero_line
 from measurement.report.formats import percent_tick, sentence_case
+from measurement.report.marks import band, line, stack_chart, zero_line
 
 if TYPE_CHECKING:
     from measurement.mmm import MMMFit
@@ -22,38 +21,17 @@ def _own_kpi(fit: "MMMFit") -> str:
     return "revenue" if fit.outcome_value is None else "outcomes"
 
 
-def _layers(parts: pd.DataFrame) -> list[tuple[str, pd.Series, tuple[str, str]]]:
-    """The largest channels, and the rest as one: more fills than that cannot be told apart."""
-    media = parts[[name for name in parts if name.startswith(MEDIA)]]
-    media = media[media.sum().sort_values(ascending=False).index]
-    most = len(palette.LAYERS)
-    own = media if media.shape[1] <= most else media.iloc[:, : most - 1]
-    series = [(name.removeprefix(MEDIA), own[name]) for name in own]
-    if rest := media.shape[1] - own.shape[1]:
-        series.append((f"{rest} others", media.iloc[:, -rest:].sum(axis=1)))
-    return [(*pair, colours) for pair, colours in zip(series, palette.LAYERS, strict=False)]
-
-
 def media_chart(fit: "MMMFit", parts: pd.DataFrame) -> Chart:
-    layers = _layers(parts)
-
-    def draw(axes: Axes) -> None:
-        heights = np.array([series for _, series, _ in layers])
-        axes.stackplot(parts.index, heights, colors=[fill for *_, (fill, _) in layers], lw=0)
-        recent = heights[:, -max(len(parts) // 50, 1) :].mean(axis=1)
-        middles = recent.cumsum() - recent / 2
-        ends = [(y, name, ink) for y, (name, _, (_, ink)) in zip(middles, layers, strict=True)]
-        name_ends(axes, ends)
-
+    media = {name.removeprefix(MEDIA): parts[name] for name in parts if name.startswith(MEDIA)}
     title = f"{sentence_case(_own_kpi(fit))} that each channel brought, per {fit.data.period.name}"
-    return Chart(title, draw, right=room_for(name for name, _, _ in layers), height=290)
+    return stack_chart(title, pd.DataFrame(media))
 
 
 def fit_chart(fit: "MMMFit", parts: pd.DataFrame) -> Chart:
     def draw(axes: Axes) -> None:
         dates = parts.index
         line(axes, dates, parts["kpi"], palette.INK, lw=1, label="Actual", zorder=3)
-        line(axes, dates, parts["fitted"], lw=1.2, label="Model")
+        line(axes, dates, parts["fitted"], palette.SKY, lw=2.4, label="Model")
         band(axes, dates, parts["fitted_lower"], parts["fitted_upper"])
         axes.fill_between(dates, parts["baseline"], color=palette.RULE, lw=0, label="Without media")
         axes.set_ylim(bottom=min(parts[["kpi", "baseline", "fitted_lower"]].min().min(), 0))

@@ -45,15 +45,21 @@ def headline(power: "PowerCheck") -> str:
     return f"{verdict}: {finds}, {joint} {fine_percent(power.expected_lift)} is expected."
 
 
+def detail(power: "PowerCheck") -> str:
+    if power.expected_lift is None and power.budget_needed is None:
+        return "No expected effect was given to judge that against." * power.testable
+    return " ".join(power.advice)
+
+
 def tiles(power: "PowerCheck") -> list[Tile]:
     found = f"found {percent(power.target_power)} of the time"
-    shown = [Tile("Smallest detectable lift", fine_percent(power.mde), found)]
+    shown = [Tile("Detectable lift", fine_percent(power.mde), found)]
     if power.power is not None and power.expected_lift is not None:
         expected = f"at the expected lift of {fine_percent(power.expected_lift)}"
         shown.append(Tile("Chance to detect", chance(power.power), expected))
     if power.detectable_iroas and power.spend_change:
-        change = f"KPI per unit of spend, on a change of {amount(power.spend_change)}"
-        shown.append(Tile("Smallest detectable return", ratio(power.detectable_iroas), change))
+        change = f"iROAS, on spend of {amount(power.spend_change)}"
+        shown.append(Tile("Detectable return", ratio(power.detectable_iroas), change))
     if power.budget_needed is not None:
         shown.append(Tile("Budget needed", amount(power.budget_needed), "as a change of spend"))
     usual = f"of the treated geos' usual {amount(power.baseline)}"
@@ -130,7 +136,7 @@ def tradeoff_chart(design: "Design") -> Chart:
         for geos, rows in table.groupby("geos")
     }
     title = "Smallest detectable lift, by length and geos treated"
-    chart = lines_chart(title, lines, lambda periods: "" if periods % 1 else tick(periods))
+    chart = lines_chart(title, lines, tick)
     return replace(chart, y=percent_tick, x_label=f"{sentence_case(design.period.name)}s")
 
 

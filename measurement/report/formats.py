@@ -42,7 +42,7 @@ def _scaled(size: float, digits: Format) -> str:
 def amount(size: float) -> str:
     """Three significant digits: an estimate has no more."""
     size = float(f"{size:.3g}")
-    if size < 10_000:
+    if size < 1e6:
         return _significant(size, 3) if size >= 0.1 else f"{round(size, 3):g}"
     return _scaled(size, lambda part: _significant(part, 3))
 
@@ -124,6 +124,12 @@ def label(name: str, most: int) -> str:
         return text
     tail = most // 2 - 1
     return f"{text[: most - tail - 1].rstrip()}\N{HORIZONTAL ELLIPSIS}{text[-tail:].lstrip()}"
+
+
+def named(name: str) -> str:
+    """A name that a sentence can carry: in quotes, and shortened, unless it is one plain word."""
+    is_word = len(name) <= 24 and len(name.split()) == 1 and "," not in name
+    return name if is_word else f"“{label(name, 40)}”"
 
 
 def sentence_case(text: str) -> str:

@@ -1,6 +1,7 @@
 """The PNG charts that Dagster and MLflow show beside a result."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from measurement.report import (
@@ -54,6 +55,7 @@ def _plan(plan: "Plan") -> Panels:
     return {
         "allocation": [budget.allocation_chart(plan)],
         "gain": [] if plan.change_nothing else [budget.gain_chart(plan)],
+        "schedule": budget.schedule_charts(plan),
         "ramp": [budget.ramp_chart(plan)] if len(plan.ramp) > 2 else [],
     }
 
@@ -93,7 +95,11 @@ def _structure(fit: "StructuralFit") -> Panels:
     gaps = {"gaps": structure.gap_charts(fit)}
     if not fit.passed:
         return gaps
-    joint = [chart for name in fit.channels.index for chart in structure.joint_charts(fit, name)]
+    joint = [
+        replace(chart, title=f"{name}: {chart.title}")
+        for name in fit.channels.index
+        for chart in structure.joint_charts(fit, name)
+    ]
     return gaps | {"response_curves": response.labelled_curves(fit, "tested"), "parameters": joint}
 
 

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from measurement.report import palette
 from measurement.report.canvas import Chart
 from measurement.report.formats import Format, ratio, tick
-from measurement.report.marks import rows_chart
+from measurement.report.marks import room_for, rows_chart
 from measurement.report.measure import Span
 
 Style = Literal["firm", "loose", "test"]
@@ -93,7 +93,8 @@ class Intervals:
                 axes.axvline(self.reference, color=palette.MUTED, lw=0.8, ls=(0, (3, 3)), zorder=1)
             axes.set(xlim=self.limits, ylim=(last + 0.9, -0.9))
 
-        chart = Chart(title, draw, self.scale, right=180, height=round(90 + 18 * last))
+        right = room_for(mark.span.text(form) for row in self.rows for mark in row)
+        chart = Chart(title, draw, self.scale, right=right, height=round(90 + 18 * last))
         return rows_chart(chart, starts + (sizes - 1) / 2, names)
 
     def _draw(self, axes: Axes, mark: Mark, height: float, meaning: str | None) -> None:

@@ -9,11 +9,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from measurement.report import palette
-from measurement.report.canvas import LINE_HEIGHT, Chart
-from measurement.report.formats import Format, label
+from measurement.report.canvas import LINE_HEIGHT, Chart, shortened, text_width
+from measurement.report.formats import Format
 
-LETTER_WIDTH = 6.8
-LONGEST_NAME = 34
+WIDEST_NAME = 220
 
 
 def band(axes: Axes, x: Any, lower: Any, upper: Any, colour: str = palette.BLUE) -> None:
@@ -37,33 +36,52 @@ def name_ends(axes: Axes, ends: Sequence[tuple[float, str, str]]) -> None:
     ladder = step * np.arange(len(ends))
     wanted = (np.array([height for height, _, _ in ends]) - low) / (high - low)
     places = np.maximum.accumulate(wanted - ladder).clip(0.02, 1 - ladder[-1]) + ladder
-    letters = int((axes.figure.bbox.x1 - axes.bbox.x1) / LETTER_WIDTH) - 1
+    room = axes.figure.bbox.x1 - axes.bbox.x1 - 0.012 * axes.bbox.width - 4
     for place, (_, name, colour) in zip(places, ends, strict=True):
-        text = label(name, letters)
+        text = shortened(name, room)
         axes.text(1.012, place, text, transform=axes.transAxes, color=colour, va="center")
 
 
 def room_for(names: Iterable[str]) -> int:
-    return round(24 + LETTER_WIDTH * min(max(map(len, names)), LONGEST_NAME))
+    return round(24 + max(text_width(shortened(name, WIDEST_NAME)) for name in names))
 
 
-def lines_chart(title: str, lines: Mapping[str, pd.Series], x: Format | None = None) -> Chart:
-    """A few lines up from zero, each named at its end."""
+def lines_chart(title: str, lines: Mapping[str, pd.Series], x: Format) -> Chart:
+    """A few lines over whole numbers, up from zero, each named at its end."""
 
     def draw(axes: Axes) -> None:
         ends = []
-        for (name, series), (_, colour) in zip(lines.items(), palette.LAYERS, strict=False):
+        for (name, series), colour in zip(lines.items(), palette.LINES, strict=False):
             line(axes, series.index, series, colour, marker="o", ms=3)
             ends.append((series.iloc[-1], name, colour))
         axes.set_ylim(bottom=0)
         name_ends(axes, ends)
 
-    return Chart(title, draw, x=x, right=room_for(lines))
+    return Chart(title, draw, x, whole_x=True, right=room_for(lines))
+
+
+def stack_chart(title: str, series: pd.DataFrame) -> Chart:
+    """The largest columns by date, and the rest as one: more fills cannot be told apart."""
+    order, most = series.sum().sort_values(ascending=False).index, len(palette.LAYERS)
+    own = series[order if len(order) <= most else order[: most - 1]]
+    # The steadiest go at the bottom, since a layer's bursts shake all those above it.
+    layers = [(name, own[name]) for name in own.std().sort_values().index]
+    if len(rest := order[own.shape[1] :]):
+        layers.append((f"{len(rest)} others", series[rest].sum(axis=1)))
+    names, heights = [name for name, _ in layers], np.array([layer for _, layer in layers])
+    fills, inks = zip(*palette.LAYERS[: len(layers)], strict=True)
+
+    def draw(axes: Axes) -> None:
+        axes.stackplot(series.index, heights, colors=fills, lw=0)
+        recent = heights[:, -max(len(series) // 50, 1) :].mean(axis=1)
+        name_ends(axes, list(zip(recent.cumsum() - recent / 2, names, inks, strict=True)))
+
+    return Chart(title, draw, right=room_for(names), height=290)
 
 
 def rows_chart(chart: Chart, heights: Iterable[float], names: Iterable[str]) -> Chart:
     """The chart with names down its left side, and numbers along the bottom."""
-    labels = [label(name, LONGEST_NAME) for name in names]
+    labels = [shortened(name, WIDEST_NAME) for name in names]
 
     def draw(axes: Axes) -> None:
         chart.draw(axes)

@@ -20,6 +20,7 @@ from measurement.report import (
     record,
     response,
     returns,
+    standing,
     structure,
     summary,
 )
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 # Templates call these by their short names.
 _MODULES = (
     *(budget, canvas, checks, contributions, designs, experiments, formats, palette),
-    *(prospects, reads, record, response, returns, structure, summary),
+    *(prospects, reads, record, response, returns, standing, structure, summary),
 )
 
 

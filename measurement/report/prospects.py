@@ -9,13 +9,16 @@ from matplotlib.axes import Axes
 
 from measurement.report import blocks, palette
 from measurement.report.blocks import Cell, Column, Table
-from measurement.report.canvas import Chart
+from measurement.report.budget import extra_spend
+from measurement.report.canvas import Chart, shortened
 from measurement.report.experiments import KINDS
 from measurement.report.formats import (
     amount,
     chance,
     day,
-    label,
+    listed,
+    named,
+    percent,
     signed,
     tick,
 )
@@ -24,8 +27,6 @@ from measurement.report.measure import spans
 
 if TYPE_CHECKING:
     from measurement.planning import NextTest, Playback, Scenarios
-
-_LINES = (palette.BLUE, palette.ORANGE, *(ink for _, ink in palette.LAYERS[2:]))
 
 
 def paces(at_once: "Playback | None", gradual: "Playback | None") -> dict[str, "Playback"]:
@@ -42,9 +43,13 @@ def paces_chart(plays: Mapping[str, "Playback"]) -> Chart:
 def forward_chart(paths: Mapping[str, pd.DataFrame]) -> Chart:
     def draw(axes: Axes) -> None:
         ends = []
-        for (name, path), colour in zip(paths.items(), _LINES, strict=False):
-            band(axes, path["date"], path["cumulative_lower"], path["cumulative_upper"], colour)
-            line(axes, path["date"], path["cumulative"], colour)
+        for (name, path), colour in zip(paths.items(), palette.LINES, strict=False):
+            line(axes, path["date"], path["cumulative"], colour, lw=2)
+            bounds = path["cumulative_lower"], path["cumulative_upper"]
+            if ends:  # bands on top of one another turn to mud
+                line(axes, path["date"], np.transpose(bounds), colour, lw=0.8, ls=":")
+            else:
+                band(axes, path["date"], *bounds, colour)
             ends.append((path["cumulative"].iloc[-1], name, colour))
         zero_line(axes)
         name_ends(axes, ends)
@@ -74,18 +79,28 @@ def paces_table(plays: Mapping[str, "Playback"]) -> Table:
 
 def scenario_table(scenarios: "Scenarios") -> Table:
     table = scenarios.table
-    notes = [names and f"Past sustained spend: {names}" for names in table["beyond_history"]]
+    notes = [
+        f"Past sustained spend on {listed(map(named, plan.beyond_history), 1)}"
+        if plan.beyond_history
+        else ""
+        for plan in scenarios.plans.values()
+    ]
+    extra = map(extra_spend, scenarios.plans.values())
     chances = [
-        Cell("no change" if plan.change_nothing else chance(plan.chance_better))
+        Cell("no change")
+        if plan.change_nothing
+        else Cell(chance(plan.chance_better), "net of spend" * bool(plan.settings.hurdle))
         for plan in scenarios.plans.values()
     ]
     columns = [
         blocks.numbers("Budget", table["budget"], amount),
+        blocks.numbers("Change in spend", extra, signed(amount)),
         blocks.estimates("Gain", spans(table, "gain"), signed(amount)),
         Column("Chance of a gain", chances),
+        blocks.numbers("On untested channels", table["untested_share"], percent),
     ]
     if "profit" in table:
-        columns.insert(2, blocks.numbers("Change in profit", table["profit"], signed(amount)))
+        columns.insert(3, blocks.numbers("Change in profit", table["profit"], signed(amount)))
     return Table("Scenario", blocks.names(table.index, notes), columns)
 
 
@@ -112,7 +127,7 @@ def _name_points(axes: Axes, points: pd.DataFrame) -> None:
     taken = []
     for name, point in zip(points.index, points.to_numpy(), strict=True):
         look = {"textcoords": "offset points", "ha": "right", "color": palette.INK}
-        text = axes.annotate(label(name, 18), tuple(point), (-3, 6), **look)  # type: ignore[arg-type]
+        text = axes.annotate(shortened(name, 120), tuple(point), (-3, 6), **look)  # type: ignore[arg-type]
         box = text.get_window_extent()
         if box.x0 < axes.bbox.x0 or box.count_overlaps(taken):
             text.remove()
@@ -138,8 +153,10 @@ def ranking_table(next_test: "NextTest") -> Table:
     return Table("Channel", blocks.names(table.index), columns)
 
 
-def obstacles(next_test: "NextTest") -> list[tuple[str, str]]:
-    """Each reason that stops a test, with the channels that it stops."""
-    stopped = next_test.ranking[~next_test.ranking["testable"].astype(bool)]
-    groups = stopped.groupby("note", sort=False)
-    return [(", ".join(rows.index), str(reason)) for reason, rows in groups]
+def obstacles_table(next_test: "NextTest") -> Table:
+    """Why a channel cannot be tested, unless the summary gives the one reason for them all."""
+    reasons = next_test.ranking["note"][~next_test.ranking["testable"].astype(bool)]
+    reasons = reasons[[reason not in next_test.summary for reason in reasons]]
+    return Table(
+        "Cannot be tested now", blocks.names(reasons.index), [blocks.prose("Why", reasons)]
+    )

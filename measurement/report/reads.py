@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from measurement.geo.estimators import LABELS
+from measurement.geo.reading import describe
 from measurement.report import blocks, experiments, palette
 from measurement.report.blocks import Cell, Column, Table, Tile
 from measurement.report.canvas import Chart
@@ -28,10 +29,21 @@ if TYPE_CHECKING:
 
 LEAST_HISTORY = 26
 MOST_WEIGHTS = 8
+_OUTCOMES = {
+    "above_threshold": Cell("Beats threshold", tone="good"),
+    "below_threshold": Cell("Below threshold", tone="warn"),
+    "effect": Cell("Effect found", tone="firm"),
+    "inconclusive": Cell("Inconclusive", tone="loose"),
+    "invalid": Cell("Cannot be used", tone="bad"),
+}
 
 
 def method_name(method: str) -> str:
     return sentence_case(LABELS[method])
+
+
+def outcome(reading: "Reading") -> Cell:
+    return _OUTCOMES[reading.outcome]
 
 
 def headline(reading: "Reading") -> str:
@@ -39,9 +51,11 @@ def headline(reading: "Reading") -> str:
         return f"{len(reading.cells)} treatments were tested against one control."
     channel = listed(reading.test.channels) or "the spend"
     if reading.outcome != "effect":
+        holds_zero = reading.incremental.lower <= 0 <= reading.incremental.upper
+        doubt = ", which is not the same as no effect" if holds_zero else " against its threshold"
         return {
             "invalid": "This test's result cannot be used.",
-            "inconclusive": "The test is inconclusive, which is not the same as no effect.",
+            "inconclusive": f"The test is inconclusive{doubt}.",
             "above_threshold": f"The test shows that {channel} beats its threshold.",
             "below_threshold": f"The test shows that {channel} falls short of its threshold.",
         }[reading.outcome]
@@ -51,6 +65,22 @@ def headline(reading: "Reading") -> str:
     if reading.cost_per_outcome:
         return f"Each extra outcome from {channel} cost {ratio(reading.cost_per_outcome.value)}."
     return f"In this test, {channel} returned {ratio(reading.iroas.value)} for every 1 spent."
+
+
+def detail(reading: "Reading") -> str:
+    if reading.cells:
+        return " ".join(f"{name}: {headline(cell)}" for name, cell in reading.cells.items())
+    if not reading.passed:
+        return "It failed a check, so no effect is shown."
+    lift = Span.of(reading.lift).text(signed(fine_percent))
+    sentences = [f"With {reading.level:.0%} intervals, the KPI changed by {lift}."]
+    if reading.iroas:
+        name, span = _return(reading)
+        sentences.append(f"{name} was {span.text(ratio)}.")
+    if threshold := reading.test.threshold:
+        unjudged = ", which needs a change of spend" * (not (reading.iroas or threshold.lift))
+        sentences.append(f"The threshold is {describe(threshold)}{unjudged}.")
+    return " ".join(sentences)
 
 
 def _return(reading: "Reading") -> tuple[str, Span]:
@@ -100,7 +130,7 @@ def cells_table(reading: "Reading") -> Table:
         for column in figures
     ]
     names = blocks.names(reading.cells, (experiments.subject(cell.test) for cell in cells))
-    outcomes = Column("Outcome", [experiments.outcome(cell) for cell in cells], "word")
+    outcomes = Column("Outcome", [outcome(cell) for cell in cells], "word")
     return Table("Cell", names, [outcomes, *shown])
 
 
@@ -137,7 +167,7 @@ def _recent(reading: "Reading") -> pd.DataFrame:
 
 def _shade(axes: Axes, path: pd.DataFrame) -> None:
     half = np.diff(path.index).min() / 2
-    for phase, colour in (("test", palette.RULE), ("cooldown", palette.WASH)):
+    for phase, colour in (("test", palette.SAND), ("cooldown", palette.CREAM)):
         if len(dates := path.index[path["phase"] == phase]):
             look = {"color": colour, "lw": 0, "zorder": 0, "label": sentence_case(phase)}
             axes.axvspan(dates[0] - half, dates[-1] + half, **look)
@@ -164,7 +194,7 @@ def effect_chart(reading: "Reading") -> Chart:
         zero_line(axes)
         _shade(axes, path)
 
-    return Chart("The gap between them", draw)
+    return Chart("The gap: actual, less without the test", draw)
 
 
 def cumulative_charts(reading: "Reading") -> list[Chart]:
@@ -186,13 +216,6 @@ def _cumulative_chart(reading: "Reading", title: str) -> Chart:
         zero_line(axes)
 
     return Chart(title, draw)
-
-
-def delivery_tiles(monitor: "Monitor") -> list[Tile]:
-    return [
-        Tile("Days left", f"{monitor.days_left:,}", "until the data covers the cooldown"),
-        Tile("Change in spend so far", signed(amount)(monitor.spend_change), "in the treated geos"),
-    ]
 
 
 def delivery_chart(monitor: "Monitor") -> Chart:

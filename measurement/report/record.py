@@ -63,12 +63,12 @@ def refreshes_chart(past: pd.DataFrame, fit: "MMMFit") -> Chart:
     earlier = past.pivot(index=["refresh", "data_end"], columns="channel", values="roas")
     earlier = earlier.iloc[1 - MOST_REFRESHES :]
     ends = [*earlier.index.get_level_values("data_end"), fit.data.last_day]
-    largest = fit.channels["spend"].nlargest(len(palette.LAYERS) - 1).index
+    largest = fit.channels["spend"].nlargest(len(palette.LINES)).index
     table = pd.concat([earlier, fit.channels[["roas"]].T], ignore_index=True)[largest]
     labels = {number: f"{end.day} {end:%b}" for number, end in enumerate(ends)}
     title = f"{sentence_case(measure.name)} at each refresh, by the last day of its data"
     lines = dict(table.map(measure.number).items())
-    return lines_chart(title, lines, x=lambda number: labels.get(number, ""))  # type: ignore[call-overload]
+    return lines_chart(title, lines, x=lambda number: labels.get(round(number), ""))
 
 
 def plans_table(tracking: "Tracking", period: str) -> Table:
@@ -93,13 +93,15 @@ def longest_followed(tracking: "Tracking") -> pd.Timestamp:
 def spend_table(tracking: "Tracking") -> Table:
     own = tracking.spend[tracking.spend["made_on"] == longest_followed(tracking)]
     totals = own.groupby("channel", sort=False)[["planned", "actual"]].sum()
+    totals = totals.sort_values("planned", ascending=False)
     off = totals["actual"] / totals["planned"].where(totals["planned"] > 0) - 1
     columns = [
         blocks.numbers("Planned", totals["planned"], exact),
         blocks.numbers("Spent", totals["actual"], exact),
         blocks.numbers("Off by", off, signed(percent)),
     ]
-    return Table("Channel", blocks.names(totals.index), columns)
+    title = f"Spend since the plan of {day(longest_followed(tracking))}"
+    return Table(title, blocks.names(totals.index), columns)
 
 
 def forecast_chart(tracking: "Tracking") -> Chart:

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 
 from measurement.report import palette
 from measurement.report.canvas import Chart
-from measurement.report.marks import band, line
 from measurement.report.formats import counted, tick
+from measurement.report.marks import band, line
 
 if TYPE_CHECKING:
     from measurement.mmm import MMMFit
@@ -39,7 +39,7 @@ def _curve_charts(fit: "MMMFit | StructuralFit", plan: "Plan | None" = None) -> 
 
 def labelled_curves(fit: "MMMFit | StructuralFit", seen: str) -> list[Chart]:
     """Curves that explain themselves, for a PNG with no page around it."""
-    key = f"Spend per period; solid where {seen}"
+    key = f"Effect by spend per period; solid where {seen}"
     return [replace(chart, x_label=key, height=220) for chart in _curve_charts(fit).values()]
 
 
@@ -66,7 +66,7 @@ def _curve_chart(name: str, curve: pd.DataFrame, planned: pd.Series | None) -> C
                 axes.plot(*point, "o", ms=6, mfc=face, mec=palette.INK, mew=1)
         axes.set(xlim=(0, spend[-1]), ylim=(0, None))
 
-    return Chart(name, draw, x=tick, left=44, right=16, height=190)
+    return Chart(name, draw, x=tick, left=44, right=16, height=200)
 
 
 def _bars(weights: pd.DataFrame) -> list[tuple[float, float]]:
@@ -80,9 +80,9 @@ def _bars(weights: pd.DataFrame) -> list[tuple[float, float]]:
 def _notes(channel: pd.Series) -> list[str]:
     weeks = channel["half_life_weeks"]
     time = counted(max(round(7 * weeks), 1), "day") if weeks < 2 else f"{weeks:.1f} weeks"
-    notes = [f"Half the effect arrives within {time}."]
+    notes = [f"Carry-over: half the effect comes within {time}."]
     if channel["carryover"] == "none":
-        notes = ["Set to have no carry-over."]
+        notes = ["Carry-over: none, by the settings."]
     if pd.notna(frequency := channel.get("best_frequency")):
         notes.append(f"Impressions work best at a frequency of {frequency:.1f}.")
     return notes

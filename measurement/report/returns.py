@@ -20,8 +20,8 @@ _SOURCES: dict[str, tuple[Style, str]] = {
     "calibrated": ("firm", "Calibrated"),
 }
 _VERDICTS = {
-    "compatible": Cell("Agree", tone="good"),
-    "warning": Cell("Disagree", tone="warn"),
+    "compatible": Cell("Compatible", tone="good"),
+    "warning": Cell("Warning", tone="warn"),
     "conflict": Cell("Conflict", tone="bad"),
 }
 

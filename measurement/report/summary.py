@@ -1,8 +1,10 @@
 """The report's first screen: what we found, how far to trust it, and what to do."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from measurement.estimate import Estimate
@@ -15,11 +17,12 @@ from measurement.report.formats import (
     counted,
     day,
     listed,
+    named,
     percent,
     ratio,
     signed,
 )
-from measurement.report.measure import Measure, Span
+from measurement.report.measure import Measure, Span, spans
 
 if TYPE_CHECKING:
     from measurement.mmm import MMMFit
@@ -33,12 +36,12 @@ class Summary:
 
 
 def summarise(findings: Findings, fit: "MMMFit") -> Summary:
-    measure, overall = Measure.of_model(fit), _overall_return(fit)
+    measure, overall = Measure.of_model(fit), _overall(fit, "roas")
     figure = ratio(measure.number(overall.value))
     found = (
-        f"Each outcome that paid media brought cost {figure}."
+        f"Each outcome that paid media brought cost about {figure}."
         if measure.is_cost
-        else f"Paid media returned {figure} in revenue for every 1 spent."
+        else f"Paid media returned about {figure} in revenue for every 1 spent."
     )
     tiles = (_found(findings, fit, overall), _trust(findings, fit), _action(findings, fit))
     return Summary(f"{found} {_promise(findings.plan)}".strip(), tiles)
@@ -49,9 +52,10 @@ def break_even(plan: "Plan | None") -> float | None:
     return 1 / plan.settings.margin if plan and plan.settings.margin else None
 
 
-def _overall_return(fit: "MMMFit") -> Span:
-    draws = fit.posterior["contribution"].to_numpy().sum(axis=-1).ravel()
-    return Span.of(Estimate.from_draws(draws / fit.channels["spend"].sum(), fit.settings.level))
+def _overall(fit: "MMMFit", name: str) -> Span:
+    """A return over all channels, from joint draws: their errors partly cancel."""
+    draws = np.average(fit.posterior[name].to_numpy(), axis=-1, weights=fit.channels["spend"])
+    return Span.of(Estimate.from_draws(draws.ravel(), fit.settings.level))
 
 
 def _promise(plan: "Plan | None") -> str:
@@ -59,10 +63,10 @@ def _promise(plan: "Plan | None") -> str:
         return ""
     if plan.change_nothing:
         return "Keep the current mix."
-    extra, gain = budget.extra_spend(plan), plan.gain
+    extra, gain = budget.extra_spend(plan), plan.profit or plan.gain
     change = f"Spending {amount(abs(extra))} {'more' if extra > 0 else 'less'}"
     verb = "may" if gain.lower < 0 < gain.upper else "should"
-    kpi = "outcomes" if plan.unit == "count" else "in revenue"
+    kpi = "in profit" if plan.profit else "outcomes" if plan.unit == "count" else "in revenue"
     effect = f"{'add' if gain.value >= 0 else 'give up'} {amount(abs(gain.value))} {kpi}"
     return f"{change if extra else 'A new mix'} {verb} {effect} a {plan.period}."
 
@@ -75,29 +79,33 @@ def _found(findings: Findings, fit: "MMMFit", overall: Span) -> Tile:
     points = [f"Spend of {amount(channels['spend'].sum())} brought {what}{share}."]
     if len(channels) > 1:
         points.append(_extremes(channels, measure))
+    last = measure.text(_overall(fit, "mroas"))
+    points.append(
+        f"One more outcome would have cost {last}."
+        if measure.is_cost
+        else f"Spending 1 more would have returned {last}."
+    )
     points += _losers(channels, measure, break_even(findings.plan))
     shown = measure.shown(overall)
     note = (
-        f"{measure.name} of all paid media; {fit.settings.level:.0%} interval {shown.range(ratio)}"
+        f"{measure.name} of all paid media\n{fit.settings.level:.0%} interval {shown.range(ratio)}"
     )
     return Tile("What we found", ratio(shown.value), note, points)
 
 
 def _extremes(channels: pd.DataFrame, measure: Measure) -> str:
-    best, worst = (Span.at(channels.iloc[row], "roas") for row in (0, -1))
-    first, last = channels.index[[0, -1]]
-    text = (
-        f"Best was {first}, at {measure.text(best)}, and weakest {last}, at {measure.text(worst)}."
-    )
-    return text + " Their intervals overlap, so the order is unsure." * int(
-        best.lower <= worst.upper
-    )
+    order = spans(channels, "roas")
+    first, last = map(named, channels.index[[0, -1]])
+    best, weakest = measure.text(order[0]), measure.text(order[-1])
+    text = f"Best is {first}, at {best}; weakest {last}, at {weakest}."
+    is_clear = all(better.lower > worse.upper for better, worse in pairwise(order))
+    return text if is_clear else f"{text} Where intervals overlap, the order is unsure."
 
 
 def _losers(channels: pd.DataFrame, measure: Measure, bar: float | None) -> list[str]:
     if measure.is_cost and bar is None:
         return []
-    losers = listed(channels.index[channels["roas_upper"] < (bar or 1)])
+    losers = listed(map(named, channels.index[channels["roas_upper"] < (bar or 1)]), 2)
     if bar is None:
         loss = [f"Revenue fell short of spend on {losers}."] if losers else []
         return [*loss, "These are returns in revenue, before the cost of goods."]
@@ -111,11 +119,11 @@ def _trust(findings: Findings, fit: "MMMFit") -> Tile:
     tested = channels["spend"][channels["evidence"] == "experiment"]
     points = [*_evidence_points(fit), *_unused_points(findings, fit), _checks_point(findings, fit)]
     if findings.changes and findings.changes.jumps:
-        jumps = listed(findings.changes.jumps)
+        jumps = listed(map(named, findings.changes.jumps), 2)
         points.append(f"Since last time, {jumps} moved more than ordinary data explains.")
     share = percent(tested.sum() / channels["spend"].sum())
     count = f"{len(tested)} of {counted(len(channels), 'channel')}"
-    return Tile("How far to trust it", share, f"of spend is backed by experiment: {count}", points)
+    return Tile("How far to trust it", share, f"of spend is backed by experiment\n{count}", points)
 
 
 def _evidence_points(fit: "MMMFit") -> list[str]:
@@ -126,7 +134,7 @@ def _evidence_points(fit: "MMMFit") -> list[str]:
     row = tested.iloc[0]
     alone, final = (ratio(measure.number(row[name])) for name in ("uncalibrated", "calibrated"))
     points = [
-        f"For {tested.index[0]}, history alone said {alone} and experiment "
+        f"For {named(tested.index[0])}, history alone said {alone} and experiment "
         f"{measure.text(Span.at(row, 'experiment'))}. This report uses {final}."
     ]
     if rest := len(fit.channels) - len(tested):
@@ -138,11 +146,14 @@ def _unused_points(findings: Findings, fit: "MMMFit") -> list[str]:
     """Tests that disagree with the model, or that do not inform it."""
     table, points = fit.calibration, []
     if apart := int(table["verdict"].isin(["warning", "conflict"]).sum()):
-        points.append(f"The history disagrees with {counted(apart, 'test')}.")
+        points.append(
+            f"The history disagrees with {counted(apart, 'test')}, so the data may lack "
+            "something that moves results."
+        )
     unused = list(table.index[table["status"] == "left out"])
     unused += [found.name for found in findings.experiments if found.status == "broken"]
     if unused:
-        points.append(f"Evidence left out: {listed(dict.fromkeys(unused))}.")
+        points.append(f"Evidence left out: {listed(map(named, dict.fromkeys(unused)), 2)}.")
     return points
 
 
@@ -150,8 +161,8 @@ def _checks_point(findings: Findings, fit: "MMMFit") -> str:
     run = [*fit.checks, *findings.data_checks]
     if not (doubts := checks.doubts(run)):
         return f"All {len(run)} checks on the model and the data passed."
-    subjects = "; ".join(checks.title(check) for check in doubts[:3]) + "; …" * (len(doubts) > 3)
-    return f"{len(doubts)} of {len(run)} checks gave a warning ({subjects.lower()})."
+    subjects = listed((f"“{checks.title(check)}”" for check in doubts), 2)
+    return f"{len(doubts)} of {len(run)} checks gave a warning: {subjects}."
 
 
 def _action(findings: Findings, fit: "MMMFit") -> Tile:
@@ -165,7 +176,7 @@ def _action(findings: Findings, fit: "MMMFit") -> Tile:
     gain = Span.of(plan.gain)
     points = [
         _moves(plan),
-        f"The chance that this {budget.chance_words(plan)} is {chance(plan.chance_better)}. "
+        f"Chance that this {budget.chance_words(plan)}: {chance(plan.chance_better)}. "
         f"Untested channels carry {percent(plan.untested_share)} of the change.",
     ]
     if plan.profit:
@@ -173,7 +184,7 @@ def _action(findings: Findings, fit: "MMMFit") -> Tile:
     if (steps := len(plan.ramp) - 1) > 1:
         points[0] += f" Get there in {steps} steps, {step_length(plan, fit)} apart."
     level = f"{plan.settings.level:.0%} interval {gain.range(signed(amount))}"
-    note = f"{budget.kpi_of(plan)} a {plan.period}; {level}"
+    note = f"{budget.kpi_of(plan)} a {plan.period}\n{level}"
     return Tile(title, signed(amount)(gain.value), note, [*points, *test])
 
 
@@ -187,7 +198,7 @@ def _moves(plan: "Plan") -> str:
     table = table[table["move"].abs() > 1e-4 * plan.current_budget]
     sides = {"Raise": table.query("move > 0"), "Cut": table.query("move < 0").iloc[::-1]}
     sentences = [
-        f"{verb} {listed(map(_move, side.index, side['change']), 2)}."
+        f"{verb} {listed(map(_move, map(named, side.index), side['change']), 2)}."
         for verb, side in sides.items()
         if len(side)
     ]
@@ -209,4 +220,4 @@ def _test_point(next_test: "NextTest | None") -> list[str]:
         return []
     kind = experiments.KINDS[draft.kind]
     where = f"{counted(len(draft.treated), 'geo')} from {day(draft.start)}"
-    return [f"Test {next_test.channel} next: a {kind} in {where}."]
+    return [f"Test {named(draft.channels[0])} next: a {kind} in {where}."]
