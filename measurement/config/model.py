@@ -31,7 +31,7 @@ class ChannelSettings(Settings):
 
     carryover: Carryover | None = None
     saturation: Saturation | None = None
-    slope: PositiveFloat | Literal["free"] | None = None
+    slope: PositiveFloat | Literal["auto", "free"] | None = None
     driver: Driver | None = None
     time_varying: bool | None = None
     half_life_weeks: Belief | None = None
@@ -59,7 +59,7 @@ class ModelSettings(Settings):
     geo_level: bool = True
     carryover: Carryover = "auto"
     saturation: Saturation = "hill"
-    slope: PositiveFloat | Literal["free"] = 1.0
+    slope: PositiveFloat | Literal["auto", "free"] = "auto"
     driver: Driver = "spend"
     time_varying: bool = False
     half_life_weeks: Belief = Belief(lower=0.15, upper=3.0)

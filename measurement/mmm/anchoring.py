@@ -5,11 +5,11 @@ the history is given a twin of the channel to explain, and the experiments keep 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from measurement.estimate import Array
+from measurement.mmm.linearised import Linearised
 from measurement.model.contrast import Contrast
 from measurement.model.effects import Effects
 from measurement.model.posterior import Draws
@@ -18,7 +18,6 @@ from measurement.model.priors import CERTAIN, Knowledge, Twin
 PRIOR_DOUBT = 0.3  # chance, before any test, that a channel's history misleads
 BIAS_SCALE = 0.7  # how far it then misleads, relative to the larger of the two answers
 LEAST_DOUBT = 0.05
-SPILL_DRAWS = 20
 
 
 def anchor(
@@ -35,7 +34,8 @@ def anchor(
     if not conflicts:
         return Knowledge()
 
-    responses, others = _whitened_design(alone, effects)
+    model = Linearised(alone)
+    responses, others = model.media() / alone.values["returns"].mean(axis=0)[:, None], model.terms()
     twins = []
     for channel, (doubt, bias) in conflicts.items():
         spill, covariance = _spill(responses, others, channel, alone.panel.media.spend)
@@ -75,34 +75,6 @@ def _conflict(sizes: Array, variances: Array, model_variances: Array) -> tuple[f
     chance = 1 / (1 + (1 - PRIOR_DOUBT) / PRIOR_DOUBT * np.exp(-log_factor))
     share = bias / (sound + bias)
     return (chance - PRIOR_DOUBT) / (1 - PRIOR_DOUBT), np.sqrt(share**2 * miss + share * sound)
-
-
-def _whitened_design(alone: Draws, effects: Effects) -> tuple[Array, Array]:
-    """Each channel's response per unit of return, and the baseline's terms, free of the noise."""
-    panel, values = alone.panel, alone.values
-    few = np.linspace(0, effects.curves.draws - 1, SPILL_DRAWS).astype(int)
-    history = replace(effects.take(few), media=panel.media)
-    responses = np.array(
-        [
-            [
-                (history.series(c, geo) / values["returns"][few, c]).mean(1)
-                for geo in range(panel.geos)
-            ]
-            for c in range(len(panel.media.names))
-        ]
-    )
-    rotated = (
-        np.concatenate([responses / panel.level[:, None], panel.stacked(panel.terms)])
-        @ panel.cosines
-    )
-    precision = values["precision"].mean(axis=0) if panel.geos > 1 else np.ones(1)
-    national = precision @ rotated / precision.sum()
-    whitened = national / np.sqrt((values["trend"] + values["noise"]).mean(axis=0))
-    if panel.geos > 1:
-        scale = np.sqrt(precision[:, None] / values["local_variance"].mean(axis=0))
-        local = ((rotated - national[:, None]) * scale)[..., 1:]
-        whitened = np.hstack([whitened, local.reshape(len(local), -1)])
-    return whitened[: len(responses)], whitened[len(responses) :]
 
 
 def _spill(responses: Array, terms: Array, channel: int, spend: Array) -> tuple[Array, Array]:

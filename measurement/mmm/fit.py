@@ -18,11 +18,13 @@ from measurement.mmm.baseline import draw_baseline
 from measurement.mmm.health import health_checks, hidden_demand_share, prior_share
 from measurement.mmm.history import History
 from measurement.mmm.identification import identification_checks
+from measurement.mmm.refinement import fit_refined
 from measurement.mmm.result import MMMFit
 from measurement.model import tables
 from measurement.model.contrast import Contrast, slack_variances
 from measurement.model.effects import Effects
-from measurement.model.posterior import Draws, sample_model
+from measurement.model.posterior import Draws, Model
+from measurement.model.priors import Knowledge
 from measurement.model.scope import Evidence, Scope
 from measurement.progress import log
 from measurement.sampling.diagnostics import effective_sizes
@@ -51,7 +53,8 @@ def fit_mmm(
     checks = identification_checks(history.panel, scope.silent)
 
     log.info("Fitting the model to the history alone.")
-    draws = alone = sample_model(history.panel, settings, seed)
+    history, alone = fit_refined(history, settings, seed)
+    draws = alone
     effects = effects_alone = history.effects(alone)
     lost = lost_alone = effects.lost_in_all()
     by_tests = pd.DataFrame()
@@ -119,9 +122,11 @@ def _calibrate(
         own = [contrast for contrast in used if contrast.is_in_panel]
         structural = sample_tests(scope, own, settings, seed)[0] if own else None
         knowledge = as_priors(effects, used, structural)
-        return sample_model(panel, settings, seed, (), knowledge), roas, agreement
-    anchors = anchor(alone, effects, used, slack) if settings.calibration == "anchored" else None
-    return sample_model(panel, settings, seed, used, anchors), roas, agreement
+        return Model(panel, settings, (), knowledge).sample(seed), roas, agreement
+    anchors = (
+        anchor(alone, effects, used, slack) if settings.calibration == "anchored" else Knowledge()
+    )
+    return Model(panel, settings, used, anchors).sample(seed), roas, agreement
 
 
 def _converged_alone(alone: Draws, settings: ModelSettings) -> Check:

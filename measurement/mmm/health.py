@@ -5,6 +5,7 @@ from scipy.special import chdtrc, ndtri
 
 from measurement.check import Check
 from measurement.estimate import Array
+from measurement.mmm.refinement import UNLOGGED
 from measurement.mmm.result import MMMFit
 from measurement.model.posterior import Draws
 from measurement.model.priors import Knowledge, return_priors
@@ -55,10 +56,22 @@ def health_checks(fit: MMMFit) -> list[Check]:
             if len(guessed)
             else "The data has informed every channel's return.",
         ),
+        _unlogged_events(fit),
         _negative_baseline(fit),
         _predictive(fit),
         *_residuals(fit),
     ]
+
+
+def _unlogged_events(fit: MMMFit) -> Check:
+    found = sorted(event.name for event in fit.data.events if event.name.startswith(UNLOGGED))
+    message = (
+        f"The model allowed for {'; '.join(found)}, and gave media no credit for it. "
+        "If you know what happened then, add it to the events."
+    )
+    return Check(
+        "unlogged_events", not found, message if found else "No unlogged event stands out."
+    )
 
 
 def _negative_baseline(fit: MMMFit) -> Check:

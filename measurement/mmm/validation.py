@@ -16,7 +16,7 @@ from measurement.mmm.fit import fit_mmm
 from measurement.mmm.future import Future
 from measurement.model import tables
 from measurement.model.panel import Panel
-from measurement.model.posterior import sample_model
+from measurement.model.posterior import Model
 from measurement.model.scope import Evidence, Scope, national_data
 from measurement.progress import log
 
@@ -49,9 +49,8 @@ def prior_predictive(
     scope = Scope.of(data, settings)
     media, kpi = scope.media.national(), scope.kpi.sum(axis=0, keepdims=True)
     media = replace(media, usual_frequency=np.full(len(media.names), np.nan))
-    draws = sample_model(
-        Panel(kpi, media, [], data.period, scope.mean_value), settings, seed, uses_history=False
-    )
+    panel = Panel(kpi, media, [], data.period, scope.mean_value)
+    draws = Model(panel, settings, uses_history=False).sample(seed)
     effects = draws.effects(media, ("all",))
     lost, spend = effects.lost_in_all(), media.spend[: media.paid].sum(axis=(1, 2))
     table = tables.returns_table(

@@ -6,9 +6,8 @@ import pandas as pd
 from measurement.config.model import ModelSettings
 from measurement.dataset import Dataset
 from measurement.mmm.history import History
-from measurement.model.priors import Knowledge
+from measurement.model.posterior import Model
 from measurement.model.scope import Scope
-from measurement.model.setup import build_program
 from measurement.period import Period
 
 
@@ -19,4 +18,4 @@ def warm_up(regional: bool) -> None:
     kpi, spend = np.random.default_rng(0).uniform(1, 2, (2, len(geos), len(dates)))
     data = Dataset(dates, Period.of(dates), geos, ("a",), kpi, spend[..., None], np.zeros((30, 1)))
     settings = ModelSettings()
-    build_program(History.of(Scope.of(data, settings), settings).panel, settings, Knowledge(), ())
+    Model(History.of(Scope.of(data, settings), settings).panel, settings).program()

@@ -1,7 +1,8 @@
 """Sampling the model, and its draws in users' units."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,18 +17,19 @@ from measurement.model.priors import CURVE_ROWS, Knowledge
 from measurement.model.shapes import choose_timing, shape_weights
 from measurement.sampling.diagnostics import Diagnostics
 
+if TYPE_CHECKING:
+    from measurement.sampling.nuts import Pilot
+    from measurement.sampling.program import Program
+
 _SINGLE_GEOS = ("offsets", "noise_offsets")
 
 
 @dataclass(frozen=True, eq=False)
-class Draws:
-    """The graph's variables by name, each (draw, ...) with the chains one after another."""
+class Values:
+    """The graph's variables by name, each (draw, ...)."""
 
     panel: Panel
     values: dict[str, Array]
-    shapes: Array  # (column, shape): the evidence for each shape of carry-over
-    diverging: np.ndarray  # (chain, draw)
-    diagnostics: Diagnostics
 
     def curve(self, row: str) -> Array:
         """(draw, channel): one row of the curves' parameters, on its unconstrained scale."""
@@ -57,30 +59,54 @@ class Draws:
         return Effects(curves, media, effectiveness, self.values.get("frequency_shape"))
 
 
-def sample_model(
-    panel: Panel,
-    settings: ModelSettings,
-    seed: int,
-    contrasts: Sequence[Contrast] = (),
-    knowledge: Knowledge | None = None,
-    uses_history: bool = True,
-) -> Draws:
-    # Numba and nutpie take seconds to import, which reading a stored fit should not pay.
-    from measurement.model.setup import build_program
-    from measurement.sampling.nuts import explore, sample
+@dataclass(frozen=True, eq=False)
+class Draws(Values):
+    """The posterior, with the chains one after another."""
 
-    rng, knowledge = np.random.default_rng(seed), knowledge or Knowledge()
-    program = build_program(panel, settings, knowledge, contrasts, uses_history)
-    pilot = explore(program, settings.sampler, rng)
-    blends = shape_weights(program.report(pilot.positions)["curve_values"])
-    chosen = choose_timing(blends)
-    program = build_program(panel, settings, knowledge.also(chosen), contrasts, uses_history)
-    returns = np.flatnonzero(program.places(["log_returns"]))[: panel.media.paid]
-    trace = sample(program, pilot, settings.sampler, rng, returns, ~program.places(_SINGLE_GEOS))
-    positions = trace.positions.reshape(-1, len(program.start))
-    values = program.report(positions)
-    if panel.geos > 1:
-        values["control_means"] = program.free(positions)["control_means"]
-    shapes = shape_weights(values["curve_values"]).mean(axis=0)
-    shapes[list(chosen)] = blends.mean(axis=0)[list(chosen)]
-    return Draws(panel, values, shapes, trace.diverging, trace.diagnostics)
+    shapes: Array  # (column, shape): the evidence for each shape of carry-over
+    diverging: np.ndarray  # (chain, draw)
+    diagnostics: Diagnostics
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Numba and nutpie are imported on use, since reading a stored fit should not wait for them."""
+
+    panel: Panel
+    settings: ModelSettings
+    contrasts: Sequence[Contrast] = ()
+    knowledge: Knowledge = Knowledge()  # noqa: RUF009 (it is frozen)
+    uses_history: bool = True
+
+    def program(self) -> "Program":
+        from measurement.model.setup import build_program
+
+        return build_program(
+            self.panel, self.settings, self.knowledge, self.contrasts, self.uses_history
+        )
+
+    def explore(self, seed: int) -> tuple["Pilot", Values]:
+        """A short warm-up: enough to choose among variants of the model, not to report from."""
+        from measurement.sampling.nuts import explore
+
+        program = self.program()
+        pilot = explore(program, self.settings.sampler, np.random.default_rng([seed, 0]))
+        return pilot, Values(self.panel, program.report(pilot.positions))
+
+    def sample(self, seed: int, explored: tuple["Pilot", Values] | None = None) -> Draws:
+        from measurement.sampling.nuts import sample
+
+        pilot, rough = explored or self.explore(seed)
+        blends = shape_weights(rough.values["curve_values"])
+        chosen = choose_timing(blends)
+        program = replace(self, knowledge=self.knowledge.also(chosen)).program()
+        returns = np.flatnonzero(program.places(["log_returns"]))[: self.panel.media.paid]
+        rng, shared = np.random.default_rng([seed, 1]), ~program.places(_SINGLE_GEOS)
+        trace = sample(program, pilot, self.settings.sampler, rng, returns, shared)
+        positions = trace.positions.reshape(-1, len(program.start))
+        values = program.report(positions)
+        if self.panel.geos > 1:
+            values["control_means"] = program.free(positions)["control_means"]
+        shapes = shape_weights(values["curve_values"]).mean(axis=0)
+        shapes[list(chosen)] = blends.mean(axis=0)[list(chosen)]
+        return Draws(self.panel, values, shapes, trace.diverging, trace.diagnostics)

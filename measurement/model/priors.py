@@ -23,8 +23,8 @@ _SHAPE_LOGITS = {
 }
 LEAST_DELAY_WEEKS = (0.8, 0.6)  # of a delayed shape's peak, and of its half-width
 PEAK_WEEKS = (1.0, 0.7)  # past the least: median, SD of the log
-HALF_SATURATION = (1.3, 0.7)  # in usual active periods' spend
-FREE_SLOPE = (1.0, 0.4)
+HALF_SATURATION = (1.3, 0.6)  # in usual active periods' spend
+FREE_SLOPE_SD = 0.4  # of the log
 DEMAND = (-3.0, 2.5)  # mean and SD, before a softplus, in guessed returns
 POOLED_SPREAD = 0.35  # logistic scale of log returns around their common level
 ORGANIC_SPREAD = 0.7
@@ -102,9 +102,8 @@ def _curve_prior(settings: ChannelSettings, periods_per_week: float) -> dict[str
     half_life, half_life_sd = log_normal(settings.half_life_weeks)
     late, variant = _SHAPE_LOGITS[settings.carryover]
     slope = (0.0, 0.0)
-    if settings.saturation == "hill":
-        is_free = isinstance(settings.slope, str)
-        slope = (np.log(FREE_SLOPE[0]), FREE_SLOPE[1]) if is_free else (np.log(settings.slope), 0)
+    if settings.saturation == "hill" and settings.slope != "auto":
+        slope = (0.0, FREE_SLOPE_SD) if settings.slope == "free" else (np.log(settings.slope), 0.0)
     instant = (np.log(0.01), 0)
     carried = (half_life + np.log(periods_per_week), half_life_sd)
     return {

@@ -18,7 +18,7 @@ from measurement.model import tables
 from measurement.model.contrast import Contrast
 from measurement.model.effects import Effects
 from measurement.model.panel import Panel
-from measurement.model.posterior import Draws, sample_model
+from measurement.model.posterior import Draws, Model
 from measurement.model.scope import Evidence, Scope
 from measurement.progress import log
 from measurement.sampling.diagnostics import Diagnostics
@@ -93,7 +93,7 @@ def sample_tests(
     contrasts = [replace(c, channels=np.searchsorted(tested, c.channels)) for c in contrasts]
     kpi = scope.kpi.sum(axis=0, keepdims=True)
     panel = Panel(kpi, media.national(), [], scope.data.period, scope.mean_value)
-    draws = sample_model(panel, settings, seed, contrasts, uses_history=False)
+    draws = Model(panel, settings, contrasts, uses_history=False).sample(seed)
     return draws, draws.effects(media, scope.data.geos), contrasts
 
 
