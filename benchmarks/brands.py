@@ -25,6 +25,7 @@ def _with_study(make: Callable[[int], Brand], se: float, seed: int) -> Brand:
     return replace(brand, experiments=(simulation.lift_study(brand, "search", se, seed),))
 
 
+PERSISTENT = partial(simulation.standard_brand, persistent=True)
 POPULATIONS: dict[str, Callable[[int], Brand]] = {
     "standard": simulation.standard_brand,
     "standard_tested": partial(_with_study, simulation.standard_brand, 0.25),
@@ -34,6 +35,9 @@ POPULATIONS: dict[str, Callable[[int], Brand]] = {
     "hard_hidden": partial(simulation.hard_brand, calendar=False),
     "fake_channel": partial(simulation.standard_brand, fake_channel=True),
     "misspecified": simulation.misspecified_brand,
+    "persistent": PERSISTENT,
+    "persistent_tested": partial(_with_study, PERSISTENT, 0.25),
+    "persistent_hidden": partial(simulation.hard_brand, calendar=False, persistent=True),
 }
 
 

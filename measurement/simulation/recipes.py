@@ -27,6 +27,16 @@ class Recipe:
     local_wobble: float = 0.25
     flighted: bool = False
     roas: tuple[float, float] = ROAS_RANGE
+    half: tuple[float, float] = HALF_RANGE
+
+
+@dataclass(frozen=True)
+class Launches:
+    """Ranges of the rise that a launch brings."""
+
+    demand: tuple[float, float] = (0.1, 0.25)
+    search: tuple[float, float] = (0.4, 1.0)
+    social: tuple[float, float] = (0.4, 1.0)
 
 
 RECIPES = {
@@ -93,7 +103,7 @@ def effect_of(market: Market, recipe: Recipe, spend: Array) -> Effect:
     return Effect(
         weights=carry_weights(market.rng, recipe, lags),
         curve="hill",
-        half=market.rng.uniform(*HALF_RANGE) * spend.sum(axis=0).mean() * size,
+        half=market.rng.uniform(*recipe.half) * spend.sum(axis=0).mean() * size,
         beta=size * market.by_geo(0.25)[:, 0],
         strength=np.ones(market.shape[1] - market.lead),
         earlier=spend[:, : market.lead],
@@ -121,7 +131,7 @@ def add_fake_channel(market: Market) -> None:
     settle(market, recipes)
 
 
-def add_launches(market: Market, calendar: bool) -> None:
+def add_launches(market: Market, rises: Launches, calendar: bool) -> None:
     """Two to four launches of 3 to 8 weeks that lift demand, search and social together."""
     rng = market.rng
     count = int(rng.integers(2, 5))
@@ -130,9 +140,9 @@ def add_launches(market: Market, calendar: bool) -> None:
         weeks = int(rng.integers(3, 9))
         first = number * stretch + int(rng.integers(stretch - weeks))
         on = market.during(first, weeks)
-        market.baseline = market.baseline * (1 + rng.uniform(0.1, 0.25) * on)
-        for channel in ("search", "social"):
-            market.spend[channel] = market.spend[channel] * (1 + rng.uniform(0.4, 1.0) * on)
+        market.baseline = market.baseline * (1 + rng.uniform(*rises.demand) * on)
+        for channel, rise in (("search", rises.search), ("social", rises.social)):
+            market.spend[channel] = market.spend[channel] * (1 + rng.uniform(*rise) * on)
         if calendar:
             start = FIRST_DAY.date() + timedelta(weeks=first)
             end = start + timedelta(weeks=weeks, days=-1)

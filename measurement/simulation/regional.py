@@ -9,7 +9,7 @@ from measurement.experiment import Kind
 from measurement.simulation import recipes
 from measurement.simulation.brand import Brand
 from measurement.simulation.market import Market
-from measurement.simulation.recipes import RECIPES, Recipe
+from measurement.simulation.recipes import RECIPES, Launches, Recipe
 
 TEST_WEEKS = (30, 65, 100, 135)
 HEAVY_UP = 2.0
@@ -59,7 +59,7 @@ def geo_brand(
     launches: bool = False,
     fake_channel: bool = False,
 ) -> Brand:
-    """The standard brand by geo, with effectiveness that varies and noise that persists.
+    """The persistent standard brand by geo, with effectiveness that varies and noise that persists.
 
     `national_channel` buys the last channel for all geos at once. `launches` are unlogged.
     """
@@ -67,7 +67,7 @@ def geo_brand(
     market.national = tuple(chosen)[-1:] if national_channel else ()
     recipes.add_channels(market, chosen, recipes.add_demand(market))
     if launches:
-        recipes.add_launches(market, calendar=False)
+        recipes.add_launches(market, Launches(), calendar=False)
     recipes.settle(market, chosen)
     if fake_channel:
         recipes.add_fake_channel(market)

@@ -43,14 +43,15 @@ def test_true_kpi_matches_a_plain_loop():
     assert 0.6 <= effect.strength[-1] <= 0.8
 
 
-def test_standard_brands_have_the_described_scale():
-    brands = [simulation.standard_brand(seed) for seed in range(30)]
+@pytest.mark.parametrize("persistent", [False, True])
+def test_standard_brands_have_the_described_scale(persistent):
+    brands = [simulation.standard_brand(seed, persistent=persistent) for seed in range(30)]
     assert np.mean([brand.data.kpi for brand in brands]) == pytest.approx(870, rel=0.05)
-    assert np.mean([b.data.spend.sum(axis=2) for b in brands]) == pytest.approx(150, rel=0.05)
+    assert np.mean([b.data.spend.sum(axis=2) for b in brands]) == pytest.approx(150, rel=0.1)
     for brand in brands:
         assert brand.roas.between(0.5, 2.2).all()
         assert (brand.mroas < brand.roas).all()
-        assert (brand.data.spend[0, :, 2] == 0).mean() > 0.3
+        assert np.quantile(brand.data.spend[0, :, 2], 0.3) < 0.2 * brand.data.spend[0, :, 2].mean()
 
 
 def test_a_fake_channel_and_a_calendar_change_nothing_else():

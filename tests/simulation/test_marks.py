@@ -15,7 +15,7 @@ from measurement.simulation.twin import split_baseline, twin_brand
 def test_attainable_gain_matches_brute_force(make):
     brand = make(2)
     current = brand.data.spend[:, -52:].mean(axis=1)
-    firsts = current[0, :3] * np.array(list(product(np.linspace(0, 3, 46), repeat=3)))
+    firsts = current[0, :3] * np.array(list(product(np.linspace(0, 3, 91), repeat=3)))
     plans = np.column_stack([firsts, current.sum() - firsts.sum(axis=1)])
     plans = plans[(plans[:, 3] >= 0) & (plans[:, 3] <= 3 * current[0, 3])]
     best = brand.steady(plans[:, None]).sum(axis=(1, 2)).max() - brand.steady(current).sum()
