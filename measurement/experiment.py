@@ -81,7 +81,7 @@ class Effect(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_number(cls, value: Any) -> Any:
-        return {"iroas": value} if isinstance(value, int | float) else value
+        return {"iroas": value} if isinstance(value, int | float | str) else value
 
     @model_validator(mode="after")
     def _has_one_unit(self) -> Self:

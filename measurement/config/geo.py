@@ -34,9 +34,9 @@ class _TestSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_alpha(cls, values: Any) -> Any:
-        if isinstance(values, dict) and isinstance(values.get("alpha"), int | float):
+        if isinstance(values, dict) and "alpha" in values:
             values = dict(values)
-            values["level"] = 1 - values.pop("alpha")
+            values["level"] = 1 - float(values.pop("alpha"))
         return values
 
     @property
@@ -46,7 +46,7 @@ class _TestSettings(Settings):
 
 class ReadSettings(_TestSettings):
     inference: Inference = "auto"
-    placebos: int = Field(default=200, ge=20, le=20_000)
+    placebos: int = Field(default=500, ge=20, le=20_000)
     fixed_effects: bool = Field(
         default=True, description="Whether sc and ascm remove each geo's pre-test mean."
     )
@@ -72,7 +72,7 @@ class DesignSettings(PowerSettings):
         default=None, description="The most spend that each cell may add or, going dark, withhold."
     )
     scheme: Scheme | Literal["auto"] = "auto"
-    method: Literal["ridge", "tbr", "sc", "sdid"] = "ridge"
+    method: Literal["ridge", "tbr"] = "ridge"
     max_treated_share: float | None = Field(
         default=None, gt=0, lt=1, description="Of KPI volume, over all cells; 30% if absent."
     )
@@ -88,8 +88,9 @@ class DesignSettings(PowerSettings):
     @field_validator("cells", mode="before")
     @classmethod
     def _from_count(cls, value: Any) -> Any:
-        if not isinstance(value, int):
+        if not str(value).strip().isdecimal():
             return value
+        value = int(value)
         if not 1 <= value <= len(CELL_MARKS):
             raise ValueError(f"a test has 1 to {len(CELL_MARKS)} cells.")
         return [{"name": f"cell_{n}"} for n in range(1, value + 1) if value > 1]

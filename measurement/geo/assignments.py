@@ -4,14 +4,14 @@ import numpy as np
 
 from measurement.errors import InputError
 from measurement.estimate import Array
-from measurement.experiment import Scheme
+from measurement.experiment import Method, Scheme
 from measurement.geo.constraints import SLACK, Constraints, Labels
 from measurement.geo.estimators import Estimator, Panel
 from measurement.geo.noise import Positions
 
 # A cell this full stops at the first geo that does not fit. Topping it up would put the same
 # small geos in every assignment.
-FULL_ENOUGH = 0.8
+FULL_ENOUGH = 0.88
 LEAST_FILL = 0.6
 MOST_OVERLAP = 0.75  # share of volume that two kept assignments may have in common
 MOST_CELLS = 8_000_000  # candidates times geos, which bounds the memory
@@ -86,18 +86,17 @@ def _fill(rules: Constraints, order: Positions, stop_early: bool) -> Labels:
     return labels
 
 
-def expected_error(panel: Panel, labels: Labels, method: str) -> Array:
+def expected_error(panel: Panel, labels: Labels, method: Method) -> Array:
     """Each assignment's error relative to its treated volume, in its worst cell."""
     level = np.abs(panel.ridge.history).mean(axis=1) + 1e-300
-    estimator = Estimator("tbr" if method == "tbr" else "ridge")
     errors = []
     for cell in range(1, labels.max() + 1):
-        contrasts = estimator.fit(panel, labels == cell, labels == 0).contrasts
+        contrasts = Estimator(method).fit(panel, labels == cell, labels == 0).contrasts
         errors.append(panel.ridge.covariance.spread(contrasts) / ((labels == cell) @ level))
     return np.max(errors, axis=0)
 
 
-def best(panel: Panel, labels: Labels, rules: Constraints, method: str, keep: int) -> Labels:
+def best(panel: Panel, labels: Labels, rules: Constraints, method: Method, keep: int) -> Labels:
     """The `keep` best, passing over near copies, which would leak the effect into the placebos."""
     ranked = labels[np.argsort(expected_error(panel, labels, method), kind="stable")][: 5 * keep]
     treated = ((ranked > 0) & rules.free) * np.sqrt(rules.share)

@@ -8,10 +8,11 @@ from measurement.config.geo import ReadSettings
 from measurement.errors import InputError
 from measurement.estimate import Array
 from measurement.geo import classical, placebos
-from measurement.geo.estimators import Estimator, Fit, Panel
+from measurement.geo.estimators import SYNTHETIC, Estimator, Fit, Panel
 from measurement.geo.inference import (
     ROUNDING,
     Inferred,
+    Placebos,
     enough_placebos,
     invert,
     rank_test,
@@ -21,6 +22,9 @@ from measurement.geo.inference import (
 from measurement.geo.noise import covariances
 from measurement.geo.ridge import Mask
 from measurement.geo.uncertainty import ridge_errors, series_errors
+
+ENOUGH = 100  # placebos from other geos, beyond which earlier windows are not needed
+SYNTHETIC_WORK = 10_000  # placebos times geos
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +53,14 @@ class Comparison:
     def randomisation(self, estimator: Estimator) -> Inferred:
         if self.drawn is None:
             raise InputError("The test's geos were not drawn at random here. Use inference auto.")
-        return self._ranked(estimator, self.drawn, wanted=0)
+        return self._ranked(placebos.randomised(estimator, self.panel, self.drawn))
 
     def placebo(self, estimator: Estimator) -> Inferred:
         count = self.settings.placebos
+        if estimator.method in SYNTHETIC:  # each placebo is a quadratic programme
+            count = min(count, max(100, SYNTHETIC_WORK // len(self.treated)))
         sets = placebos.similar_sets(self.panel, self.treated, count, self.seed)
-        return self._ranked(estimator, sets, wanted=count // 2)
+        return self._ranked(placebos.hand_picked(estimator, self.panel, sets, min(count, ENOUGH)))
 
     def model(self, estimator: Estimator, fit: Fit | None = None) -> Inferred:
         """From how the gap between the groups wandered before the test."""
@@ -88,8 +94,7 @@ class Comparison:
         runs = self.panel.history.shape[1] + self.panel.future.shape[1]
         return replace(with_total(bands, self.sums, *total), placebos=runs - 1)
 
-    def _ranked(self, estimator: Estimator, sets: Mask, wanted: int) -> Inferred:
-        found = placebos.placebos_of(estimator, self.panel, sets, wanted)
+    def _ranked(self, found: Placebos) -> Inferred:
         if len(found.spread) < 2:
             raise InputError(
                 "There are no other geos or dates to compare with. Use inference auto."

@@ -33,7 +33,7 @@ def _changed(data: Dataset, spend: Spend) -> Check:
         message = "The channel's spend is only known nationally. Add its spend by geo."
     else:
         message = (
-            "Spend in the treated geos did not change against the control geos. Check the test's "
+            "Spend in the treated geos did not change beyond its usual swings. Check the test's "
             "dates, geos and channels, and that it was carried out."
         )
     return Check("spend_changed", spend.has_changed, message, blocking=True)
@@ -52,8 +52,6 @@ def _as_planned(test: Experiment, layout: Layout, spend: Spend, elapsed: float) 
         fault = f"Spend was to rise in the treated geos, but fell by {-change:,.0f}."
     elif planned and abs(change - planned) > PLAN_TOLERANCE * abs(planned):
         fault = f"Spend changed by {change:+,.0f}, against a plan of {planned:+,.0f}."
-    elif not spend.moved[spend.tested].any():
-        fault = f"Spend changed by {change:+,.0f}, which is within its usual swings."
     message = f"{fault} Returns use actual spend." if fault else "Spend changed as planned."
     return Check("spend_as_planned", not fault, message)
 

@@ -18,6 +18,8 @@ from measurement.geo.ridge import Mask, Ridge, fit_noise, levels, recent
 from measurement.geo.synthetic import demeaned
 from measurement.progress import log
 
+SYNTHETIC = ("sc", "ascm", "sdid")
+MOST_SYNTHETIC_GEOS = 500
 LABELS = {
     "ridge": "ridge regression on the control geos",
     "tbr": "time-based regression",
@@ -89,6 +91,11 @@ class Estimator:
 
     def tuned(self, panel: Panel, treated: Mask) -> "Estimator":
         """With the penalty that suits one assignment, which its placebos then share."""
+        if self.method in SYNTHETIC and len(treated) > MOST_SYNTHETIC_GEOS:
+            raise InputError(
+                f"{self.method} takes at most {MOST_SYNTHETIC_GEOS} geos, not {len(treated)}. "
+                "Use method auto, or name fewer control geos."
+            )
         if self.method != "ascm":
             return self
         history = self._centred(panel)

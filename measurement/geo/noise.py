@@ -63,6 +63,10 @@ def covariances(timeline: Timeline, weights: Array = EACH_SHAPE) -> Array:
     return np.tensordot(weights @ np.array(amounts), np.array(parts), 1)
 
 
+def cholesky(shapes: Array) -> Array:
+    return np.asarray(np.linalg.cholesky(shapes), float)
+
+
 def innovations(factor: Array, series: Array) -> Array:
     """(series, time): what each period adds to what came before it, at unit variance."""
     length = series.shape[1]
@@ -97,7 +101,7 @@ class Noise:
     def fit(cls, timeline: Timeline, series: Array) -> "Noise":
         """Learn from `series` (series, past), each on a scale of its own."""
         past_only = Timeline(timeline.past, timeline.future[:0], timeline.daily)
-        factors = np.linalg.cholesky(covariances(past_only))
+        factors = cholesky(covariances(past_only))
         variances = np.array([(innovations(L, series)[:, 1:] ** 2).mean(axis=1) for L in factors])
         prior = PAIR_PRIOR if len(series) == 1 else PRIOR
         probability = weigh(factors, variances, prior)
@@ -106,4 +110,4 @@ class Noise:
         return cls(probability / prior, blend / blend.sum())
 
     def factor(self, timeline: Timeline) -> Array:
-        return np.linalg.cholesky(covariances(timeline, self.blend))
+        return cholesky(covariances(timeline, self.blend))

@@ -7,6 +7,7 @@ import numpy as np
 
 from measurement.dataset import Dataset
 from measurement.errors import name_key
+from measurement.estimate import Array
 from measurement.experiment import CONTROL_MARK, Experiment
 from measurement.geo.estimators import Estimator, Panel
 from measurement.geo.inference import Placebos
@@ -59,18 +60,26 @@ def similar_sets(panel: Panel, own: Mask, count: int, seed: int) -> Mask:
     return other_geos(own, count, np.argsort(panel.history.sum(axis=1), kind="stable"), seed)
 
 
-def placebos_of(estimator: Estimator, panel: Panel, sets: Mask, wanted: int = 0) -> Placebos:
-    """Read every set in the test's window and, until there are `wanted`, in earlier ones."""
+def randomised(estimator: Estimator, panel: Panel, sets: Mask) -> Placebos:
     fit = estimator.fit(panel, sets)
-    dose = estimator.dose
-    shares = panel.shares(sets[0]) if dose is None else dose / dose.sum()
-    effects, overlap = [fit.effects(panel)], [fit.contrasts @ shares]
-    spread = [panel.ridge.covariance.spread(fit.contrasts)]
-    for window in panel.backtests(MOST_WINDOWS):
-        if len(effects) * len(sets) >= wanted:
-            break
+    overlap = fit.contrasts @ _effect_shares(estimator, panel, sets[0])
+    return Placebos(fit.effects(panel), overlap, panel.ridge.covariance.spread(fit.contrasts))
+
+
+def hand_picked(estimator: Estimator, panel: Panel, sets: Mask, wanted: int) -> Placebos:
+    """Read every set in the test's window and, until there are `wanted`, in earlier ones."""
+    windows = [panel, *panel.backtests(min(MOST_WINDOWS, (wanted - 1) // len(sets)))]
+    effects, spread, overlap = [], [], np.zeros((len(windows), len(sets)))
+    for window in windows:
         fit = estimator.fit(window, sets)
         effects.append(fit.effects(window))
-        overlap.append(np.zeros(len(sets)))
-        spread.append(window.ridge.covariance.spread(fit.contrasts))
-    return Placebos(np.vstack(effects), np.concatenate(overlap), np.concatenate(spread))
+        spread.append(window.ridge.covariance.wary_spread(fit.contrasts))
+        if window is panel:
+            overlap[0] = fit.contrasts @ _effect_shares(estimator, panel, sets[0])
+    return Placebos(np.vstack(effects), overlap.ravel(), np.concatenate(spread))
+
+
+def _effect_shares(estimator: Estimator, panel: Panel, treated: Mask) -> Array:
+    return (
+        panel.shares(treated) if estimator.dose is None else estimator.dose / estimator.dose.sum()
+    )

@@ -63,6 +63,7 @@ class _Reads:
 
     effect: Array
     spread: Array
+    wary_spread: Array
     volume: Array
     overlap: Array  # (placebo, real one)
     actual: Array  # (assignment, period)
@@ -119,7 +120,8 @@ class Rehearsal:
             trials.append(
                 (read.effect[real] + [0 * read.effect[real], lower, upper]) / read.volume[real]
             )
-        return Trials(*np.hstack(trials), float(np.median(_fit(reads))))
+        value, lower, upper = np.hstack(trials)
+        return Trials(value, lower, upper, float(np.median(_fit(reads))))
 
     def hand_picked(
         self, estimator: Estimator, groups: tuple[Mask, Mask], periods: int, alpha: float, seed: int
@@ -139,8 +141,8 @@ class Rehearsal:
         others = similar_sets(self.whole, treated[0], MOST_TESTS, seed)[1:]
         treated, control = np.vstack([treated, others]), np.vstack([control, ~others])
         reads = self._read(estimator, treated, control, periods)
-        errors = np.array([read.effect / read.spread for read in reads])
-        spread = np.mean([read.spread[:own] / read.volume[:own] for read in reads])
+        errors = np.array([read.effect / read.wary_spread for read in reads])
+        spread = np.mean([read.wary_spread[:own] / read.volume[:own] for read in reads])
         worse = np.sqrt(np.mean(errors[:, :own] ** 2) / (np.mean(errors**2) + 1e-300))
         value = errors.ravel() * spread * max(1.0, worse)
         half = np.quantile(np.abs(errors), 1 - alpha, method="higher") * spread
@@ -156,9 +158,10 @@ class Rehearsal:
             volume = np.abs(actual[:, :periods].sum(axis=1))
             usual = periods * treated @ np.abs(window.history).mean(axis=1)
             overlap = fit.contrasts @ window.shares(treated[:MOST_TESTS]).T
-            spread = window.ridge.covariance.spread(fit.contrasts)
+            covariance = window.ridge.covariance
+            spreads = covariance.spread(fit.contrasts), covariance.wary_spread(fit.contrasts)
             volume = np.where(volume > 0, volume, usual + 1e-300)
-            reads.append(_Reads(errors.sum(axis=1), spread, volume, overlap, actual, errors))
+            reads.append(_Reads(errors.sum(axis=1), *spreads, volume, overlap, actual, errors))
         return reads
 
 

@@ -19,10 +19,11 @@ Mask = NDArray[np.bool_]
 HALF_LIFE = 0.7  # as a share of the history
 LONG_SHARE = 0.25  # weight of test-length forecast errors beside one-period ones
 MOST_FACTORS = 16
-PENALTY = 0.4  # a factor counts half when it is this share of the largest that noise would make
-LEAST_OWN = 0.3  # share of a geo's own variance that no factor may explain away
+PENALTY = 0.8  # a factor counts half when it is this share of the largest that noise would make
+LEAST_OWN = 0.5  # share of a geo's own variance that no factor may explain away
 PRIOR_PERIODS = 8  # the weight of the belief that geos move in proportion to their level
 UNSEEN_MOVEMENT = 30  # variance of a shared movement that history may lack, over a geo's own
+CHANCE_SCATTER = 6  # over the periods: the variance of the log of a measured variance
 NOISE_SERIES = 40
 LONGEST_HISTORY = 260  # periods, unless the test is long
 
@@ -46,6 +47,14 @@ def own_movements(series: Array, level: Array, weights: Array) -> tuple[Array, A
     return shared, series - np.outer(slope, shared)
 
 
+def by_size(variance: Array, level: Array) -> Array:
+    """A power law of the level, fitted with most weight on the geos that hold the volume."""
+    design = np.column_stack([np.ones_like(level), np.log(level / level.mean())])
+    weights = (level / level.mean()) ** 0.25
+    fitted = np.linalg.lstsq(design * weights[:, None], np.log(variance) * weights, rcond=1e-6)[0]
+    return np.exp(design @ fitted)
+
+
 def fit_noise(history: Array, timeline: Timeline) -> Noise:
     recency = timeline.recency(HALF_LIFE)
     level = levels(history, recency)
@@ -59,15 +68,20 @@ def fit_noise(history: Array, timeline: Timeline) -> Noise:
 class Covariance:
     loadings: Array  # (geo, factor)
     own: Array  # (geo,)
+    typical: Array  # (geo,): the variance that a geo of its size tends to have
 
     @classmethod
     def estimate(cls, errors: Array, weights: Array, level: Array, periods: int) -> "Covariance":
         """From forecast `errors` (geo, sample), shrunk towards movement in proportion to level."""
         shared, rest = own_movements(errors, level, weights)
         belief = PRIOR_PERIODS / (PRIOR_PERIODS + periods)
-        own = rest**2 @ weights + 1e-10 * level * level.mean()
-        typical = np.exp(np.average(np.log(own / level), weights=level)) * level
-        own += belief / 2 * (typical - own)
+        measured = rest**2 @ weights + 1e-10 * level * level.mean()
+        typical = by_size(measured, level)
+        # Differences between geos that a history this short would show by chance are shrunk away.
+        chance = min(1, CHANCE_SCATTER / periods / (np.var(np.log(measured / typical)) + TINY))
+        own = measured ** (1 - chance) * typical**chance
+        floor = belief / 2 * np.exp(np.average(np.log(measured / level), weights=level)) * level
+        own = (1 - belief / 2) * own + floor
         # Geos follow the shared movement in proportion to their level, unless they clearly do not.
         uneven = errors - rest - np.outer(level, shared)
         freedom = len(level) - 1
@@ -83,7 +97,9 @@ class Covariance:
         unexplained = (scaled**2).sum(axis=1) - (factors**2).sum(axis=1)
         movement = weights @ shared**2 + UNSEEN_MOVEMENT * own.sum() / (level @ level)
         loadings = [level * np.sqrt(belief * movement), factors * np.sqrt(own)[:, None]]
-        return cls(np.column_stack(loadings), own * np.maximum(unexplained, LEAST_OWN))
+        return cls(
+            np.column_stack(loadings), own * np.maximum(unexplained, LEAST_OWN), typical + floor
+        )
 
     def contrasts(self, treated: Mask, control: Mask) -> Array:
         """(assignment, geo): 1 where treated, less the regression's weight on each control."""
@@ -97,6 +113,15 @@ class Covariance:
     def spread(self, contrasts: Array) -> Array:
         """The SD of each contrast's error, up to a factor that all of them share."""
         return np.sqrt(((contrasts @ self.loadings) ** 2).sum(axis=1) + contrasts**2 @ self.own)
+
+    def wary_spread(self, contrasts: Array) -> Array:
+        """`spread`, raised half way to what is typical wherever history looks better than that.
+
+        Hand-picked geos are often picked for a close match, part of which was luck.
+        """
+        spread, typical = self.spread(contrasts), np.sqrt(contrasts**2 @ self.typical)
+        typical *= np.median(spread / typical)
+        return np.maximum(spread, np.hypot(spread, typical) / np.sqrt(2))
 
     def correlation(self, contrasts: Array) -> Array:
         unit = contrasts / self.spread(contrasts)[:, None]

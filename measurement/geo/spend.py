@@ -14,6 +14,9 @@ from measurement.geo.ridge import Mask, levels
 HALF_LIFE = 0.25  # as a share of the history: budgets are moved between geos from time to time
 UNUSUAL = 4  # times the usual error
 MATERIAL = 0.1  # share of a channel's spend
+# A planned change is believed on less evidence: this many usual errors, or this share of spend.
+PLANNED_ERRORS = 3
+PLANNED_SHARE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,18 +27,12 @@ class Spend:
     counterfactual: Array  # equal to actual where the test changed nothing
     tested: Mask  # (channel,)
     moved: Array  # (channel,): the change from start to end, where history cannot explain it
+    has_changed: bool  # by more than the tested channels' spend wobbles anyway
 
     @property
     def change(self) -> Array:
         """(period,), signed."""
         return (self.actual - self.counterfactual).sum(axis=(0, 2))
-
-    @property
-    def has_changed(self) -> bool:
-        scale = max(
-            self.actual[..., self.tested].sum(), self.counterfactual[..., self.tested].sum()
-        )
-        return bool(np.abs(self.change.sum()) > 0.01 * scale)
 
 
 def window_means(series: Array, window: int) -> Array:
@@ -59,15 +56,18 @@ def spend_of(data: Dataset, test: Experiment, layout: Layout) -> Spend:
     change = gap[future[active]].sum(axis=0)
     moved = change * (np.abs(change) > active.sum() * (UNUSUAL * noise + rounding))
     tested = tested_channels(data, test.channels)
+    scale = np.maximum(*(values[:, future[active]].sum(axis=(0, 1)) for values in (own, usual)))
     if not test.channels:
-        scale = np.maximum(own, usual)[:, future[active]].sum(axis=(0, 1))
         tested |= np.abs(moved) > MATERIAL * scale
     # Outside the test's own dates only a clear change counts: the rest would be noise.
     inside = data.window(test.start, test.end)[future, None]
     clear = np.abs(gap[future]) > UNUSUAL * np.sqrt((gap[past] ** 2).mean(axis=0))
     differs = np.abs(own - usual)[:, future] > rounding
     changed = tested & (inside | clear) & differs
-    return Spend(own[:, future], np.where(changed, usual[:, future], own[:, future]), tested, moved)
+    wobble = PLANNED_ERRORS * active.sum() * np.linalg.norm(noise[tested])
+    least = np.clip(wobble, 0.01 * scale[tested].sum(), PLANNED_SHARE * scale[tested].sum())
+    counterfactual = np.where(changed, usual[:, future], own[:, future])
+    return Spend(own[:, future], counterfactual, tested, moved, bool(abs(change @ tested) > least))
 
 
 def _following_control(data: Dataset, layout: Layout) -> Array:

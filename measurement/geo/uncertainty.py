@@ -38,7 +38,7 @@ def ridge_errors(ridge: Ridge, treated: Mask, prior: Array = noise.PRIOR) -> Err
     models = [ridge.covariance, *map(ridge.covariance_without, hidden)]
     contrasts = np.vstack([model.contrasts(treated[None], ~treated[None]) for model in models])
     gaps = contrasts @ ridge.history
-    factors = np.linalg.cholesky(noise.covariances(ridge.timeline))
+    factors = noise.cholesky(noise.covariances(ridge.timeline))
     surprises = np.array([noise.innovations(L, gaps)[fold + 1, np.arange(length)] for L in factors])
     borrowed = BORROWED * min(len(treated) - 2, noise.MOST_SERIES) / noise.MOST_SERIES
     prior = prior * (ridge.noise.support + 1e-100) ** borrowed
@@ -49,7 +49,7 @@ def series_errors(
     shapes: Array, series: Array, expected: Array | None = None
 ) -> tuple[Array, Errors]:
     """The forecast of one series under covariance `shapes`, and the errors of it or `expected`."""
-    factors = np.linalg.cholesky(shapes)
+    factors = noise.cholesky(shapes)
     surprises = np.vstack([noise.innovations(L, series[None]) for L in factors])
     return mixture(factors, series, surprises, noise.PRIOR, expected)
 
