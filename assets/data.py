@@ -35,8 +35,9 @@ def _warehouse(site: Site) -> dg.AssetsDefinition:
         )
         for model in dbt_graph.models()
     ]
+    # None needs to block: a test of severity error fails the whole step.
     checks = {
-        test.name: site.check(f"dbt/{test.model}", test.name, test.description, test.blocking)
+        test.name: site.check(f"dbt/{test.model}", test.name, test.description)
         for test in dbt_graph.data_tests()
     }
 

@@ -33,7 +33,6 @@ class DataTest:
     name: str
     model: str
     description: str
-    blocking: bool
 
 
 @cache
@@ -52,7 +51,6 @@ def data_tests() -> list[DataTest]:
             test["name"],
             test["config"]["meta"]["dagster"]["ref"]["name"],
             test["description"],
-            test["config"]["severity"] == "error",
         )
         for test in _entries("tests", "data_tests")
     ]

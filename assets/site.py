@@ -80,7 +80,7 @@ class Site:
         """Assets made by `body`. A fault in the input fails at once; others are tried again."""
 
         @dg.multi_asset(
-            name=self.named(body.__name__),
+            name=f"{self.name}__{body.__name__}",
             specs=[spec.replace_attributes(skippable=True) for spec in specs],
             check_specs=checks,
             can_subset=True,

@@ -40,7 +40,7 @@ class Findings:
     data: Dataset  # at the model's period
     data_checks: tuple[Check, ...] = ()
     experiments: tuple[ExperimentFindings, ...] = ()
-    fit: "MMMFit | None" = None  # always one that passed its diagnostics
+    fit: "MMMFit | None" = None  # nothing follows from one that failed its diagnostics
     no_model: str | None = None
     plan: "Plan | None" = None
     playback: "Playback | None" = None  # the plan, made at once

@@ -37,6 +37,7 @@ class Processes:
         self._watchdog = subprocess.Popen(
             [sys.executable, "-I", "-c", WATCHDOG], stdin=subprocess.PIPE, process_group=0
         )
+        self.group = self._watchdog.pid
         return self
 
     def start(self, name: str, command: Sequence[str | Path]) -> None:
@@ -48,7 +49,7 @@ class Processes:
                 stderr=log,
                 cwd=self._logs,
                 env=self._environment,
-                process_group=self._watchdog.pid,
+                process_group=self.group,
             )
 
     def log(self, name: str) -> Path:
@@ -72,14 +73,14 @@ class Processes:
     def __exit__(self, *_: object) -> None:
         """Ask, wait a little, then kill. A second Ctrl-C only skips the wait."""
         try:
-            os.killpg(self._watchdog.pid, signal.SIGTERM)
+            os.killpg(self.group, signal.SIGTERM)
             deadline = time.monotonic() + GRACE_SECONDS
             for child in self._children.values():
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(max(0.0, deadline - time.monotonic()))
         finally:
             with suppress(ProcessLookupError):
-                os.killpg(self._watchdog.pid, signal.SIGKILL)
+                os.killpg(self.group, signal.SIGKILL)
             for child in self._children.values():
                 child.wait()
             self._watchdog.communicate()

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 Files = dict[str, bytes]
 PAGE = "page.html"
+HOW_TO_ADOPT = b"# To run this test, copy the file into experiments/ and delete its `draft` line.\n"
 CHANNEL_COLUMNS = ["channel", "spend", "contribution", "roas", "roas_lower", "roas_upper", "mroas"]
 
 
@@ -49,7 +50,7 @@ def refresh_files(project: Project, findings: Findings, keys: Mapping[str, str])
     if findings.plan:
         files |= plan_files(findings.plan, findings.playback)
     if findings.next_test and findings.next_test.draft:
-        files["next_test.yaml"] = experiment_yaml(findings.next_test.draft)
+        files["next_test.yaml"] = HOW_TO_ADOPT + experiment_yaml(findings.next_test.draft)
     for found in findings.experiments:
         if found.reading or found.power:
             own = [key for role, key in keys.items() if role.partition(":")[2] == found.name]
@@ -68,9 +69,10 @@ def fit_files(fit: "MMMFit") -> Files:
     )
 
 
-def refusal_files(fit: "MMMFit") -> Files:
+def refusal_files(project: Project, fit: "MMMFit") -> Files:
     """Its returns stay out: nobody should act on them."""
-    return _csv(checks=tables.checks_table(fit.checks))
+    refusal = report.refresh_page(Findings(project.title, project.model_data.value, fit=fit))
+    return {"report.html": refusal.encode()} | _csv(checks=tables.checks_table(fit.checks))
 
 
 def plan_files(plan: "Plan", playback: "Playback | None" = None) -> Files:

@@ -51,7 +51,12 @@ def outlook(
 
 def past_plans(project: Project) -> Stored[planning.Tracking]:
     """The plans of all accepted refreshes, against the data that has arrived since."""
-    accepted = [past for past in project.history.refreshes() if past.status == "accepted"]
+    last_day = str(project.model_data.value.last_day.date())
+    accepted = [
+        past
+        for past in project.history.refreshes()
+        if past.status == "accepted" and past.data_end < last_day
+    ]
     kept = [
         project.store[past.results["outlook"]] for past in accepted if "outlook" in past.results
     ]

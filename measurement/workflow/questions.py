@@ -12,6 +12,7 @@ from measurement.storage.store import Stored
 from measurement.storage.text import safe_name
 from measurement.workflow import experiments, files, model, plans, trials
 from measurement.workflow.calendar import geo_tests
+from measurement.workflow.data import freshness
 from measurement.workflow.project import Project
 
 if TYPE_CHECKING:
@@ -105,9 +106,11 @@ def backtest(project: Project, folds: int) -> "Backtest":
 
 
 def _next_start(project: Project) -> date:
-    """The first period that begins after the data and after every test on the calendar."""
+    """The first period that begins after the data, the calendar's tests and, if live, today."""
     data = project.data
     ends = [data.last_day.date(), *(test.last_day for test in geo_tests(project.calendar))]
+    if freshness(project).passed:
+        ends.append(date.today())
     ahead = int((max(ends) - ends[0] + timedelta(days=1)).days / data.period.days) + 2
     days = (day.date() for day in data.period.dates_after(data.dates[-1], ahead))
     return next(day for day in days if day > max(ends))

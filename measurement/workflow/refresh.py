@@ -42,7 +42,7 @@ def _refuse(project: Project, fit: "Stored[MMMFit]", reason: str) -> Refresh:
     if found := project.history.find(fit.key):
         return found
     entry = Refresh(0, fit.key, "refused", reason, _data_end(project), {"fit": fit.key})
-    return project.history.add(entry, files.refusal_files(fit.value))
+    return project.history.add(entry, files.refusal_files(project, fit.value))
 
 
 def _propose(project: Project, fit: "Stored[MMMFit] | str") -> Refresh:
