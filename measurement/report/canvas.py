@@ -101,6 +101,8 @@ def _style() -> dict[Any, Any]:
         "font.size": 9,
         "text.parse_math": False,
         "text.usetex": False,
+        "figure.autolayout": False,
+        "figure.constrained_layout.use": False,
         "svg.fonttype": "none",
         "svg.hashsalt": "measurement",
         **dict.fromkeys(("figure.facecolor", "axes.facecolor"), "white"),
@@ -136,7 +138,7 @@ def _styled() -> Iterator[None]:
 def _figure(width: int, height: int) -> Iterator[Figure]:
     with _styled():
         inches = (width / PIXELS_PER_INCH, height / PIXELS_PER_INCH)
-        yield Figure(inches, dpi=PIXELS_PER_INCH, layout="none")
+        yield Figure(inches, dpi=PIXELS_PER_INCH)
 
 
 def _place(figure: Figure, chart: Chart, box: tuple[int, int, int, int]) -> None:

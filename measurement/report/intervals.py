@@ -53,8 +53,8 @@ class Intervals:
         ).reshape(-1, 3)
         points[~np.isfinite(points)] = 0
         reach = self.reach * (np.abs(points[:, 0]).max(initial=0) or np.inf)
-        points = np.append(points.clip(-reach, reach), [0, self.reference or 0])
-        low, high = points.min(), points.max()
+        shown = np.append(points.clip(-reach, reach), [0, self.reference or 0])
+        low, high = shown.min(), shown.max()
         return 1.04 * low, 1.04 * high if high > low else 1.0
 
     @property

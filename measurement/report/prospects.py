@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.transforms import Bbox
 
 from measurement.report import blocks, palette
 from measurement.report.blocks import Cell, Column, Table
@@ -42,7 +43,7 @@ def paces_chart(plays: Mapping[str, "Playback"]) -> Chart:
 
 def forward_chart(paths: Mapping[str, pd.DataFrame]) -> Chart:
     def draw(axes: Axes) -> None:
-        ends = []
+        ends: list[tuple[float, str, str]] = []
         for (name, path), colour in zip(paths.items(), palette.LINES, strict=False):
             line(axes, path["date"], path["cumulative"], colour, lw=2)
             bounds = path["cumulative_lower"], path["cumulative_upper"]
@@ -124,10 +125,11 @@ def _name_points(axes: Axes, points: pd.DataFrame) -> None:
     """A name that would print over another, or off the edge, is left to the table."""
     axes.plot(*points.to_numpy().T, "o", color=palette.ORANGE, ms=6, mec="white", mew=0.8)
     axes.autoscale_view()
-    taken = []
+    taken: list[Bbox] = []
     for name, point in zip(points.index, points.to_numpy(), strict=True):
-        look = {"textcoords": "offset points", "ha": "right", "color": palette.INK}
-        text = axes.annotate(shortened(name, 120), tuple(point), (-3, 6), **look)  # type: ignore[arg-type]
+        text = axes.annotate(
+            shortened(name, 120), tuple(point), (-3, 6), textcoords="offset points", ha="right"
+        )
         box = text.get_window_extent()
         if box.x0 < axes.bbox.x0 or box.count_overlaps(taken):
             text.remove()

@@ -69,7 +69,7 @@ def headline(reading: "Reading") -> str:
 
 def detail(reading: "Reading") -> str:
     if reading.cells:
-        return " ".join(f"{name}: {headline(cell)}" for name, cell in reading.cells.items())
+        return " ".join(_in_brief(name, cell) for name, cell in reading.cells.items())
     if not reading.passed:
         return "It failed a check, so no effect is shown."
     lift = Span.of(reading.lift).text(signed(fine_percent))
@@ -81,6 +81,11 @@ def detail(reading: "Reading") -> str:
         unjudged = ", which needs a change of spend" * (not (reading.iroas or threshold.lift))
         sentences.append(f"The threshold is {describe(threshold)}{unjudged}.")
     return " ".join(sentences)
+
+
+def _in_brief(name: str, cell: "Reading") -> str:
+    lift = f", with a lift of {Span.of(cell.lift).text(signed(fine_percent))}" * cell.passed
+    return f"{name}: {outcome(cell).text.lower()}{lift}."
 
 
 def _return(reading: "Reading") -> tuple[str, Span]:
@@ -169,8 +174,8 @@ def _shade(axes: Axes, path: pd.DataFrame) -> None:
     half = np.diff(path.index).min() / 2
     for phase, colour in (("test", palette.SAND), ("cooldown", palette.CREAM)):
         if len(dates := path.index[path["phase"] == phase]):
-            look = {"color": colour, "lw": 0, "zorder": 0, "label": sentence_case(phase)}
-            axes.axvspan(dates[0] - half, dates[-1] + half, **look)
+            ends = dates[0] - half, dates[-1] + half
+            axes.axvspan(*ends, color=colour, lw=0, zorder=0, label=sentence_case(phase))
 
 
 def path_chart(reading: "Reading") -> Chart:
@@ -178,8 +183,7 @@ def path_chart(reading: "Reading") -> Chart:
 
     def draw(axes: Axes) -> None:
         line(axes, path.index, path["actual"], palette.INK, label="Actual")
-        look = {"ls": (0, (3, 1.5)), "label": "Without the test"}
-        line(axes, path.index, path["counterfactual"], **look)
+        line(axes, path.index, path["counterfactual"], ls="--", label="Without the test")
         _shade(axes, path)
 
     return Chart(f"KPI {'in all' if reading.test.national else 'in the treated'} geos", draw)
@@ -223,8 +227,7 @@ def delivery_chart(monitor: "Monitor") -> Chart:
 
     def draw(axes: Axes) -> None:
         line(axes, table.index, table["actual"], palette.INK, marker="o", label="Actual")
-        look = {"ls": (0, (3, 1.5)), "marker": "o", "mfc": "white", "label": "Without the test"}
-        line(axes, table.index, table["counterfactual"], **look)
+        line(axes, table.index, table["counterfactual"], ls="--", label="Without the test")
         zero_line(axes)
 
     return Chart("Spend on the tested channels in the treated geos", draw)

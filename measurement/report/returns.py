@@ -55,7 +55,18 @@ def returns_table(fit: "MMMFit", break_even: float | None) -> Table:
     if "cost_per_outcome" in channels and not measure.is_cost:
         costs = spans(channels, "cost_per_outcome")
         columns.insert(3, blocks.estimates("Cost per outcome", costs, ratio))
-    return Table("Channel", blocks.names(channels.index), columns)
+    return Table("Channel", blocks.names(channels.index, _cautions(channels)), columns)
+
+
+def _cautions(channels: pd.DataFrame) -> list[str]:
+    # Imported here, so that an experiment's page does not load the model.
+    from measurement.mmm.health import HIDDEN_DEMAND_SHARE, MOSTLY_PRIOR
+
+    flags = {
+        "Mostly assumed: the data says little.": channels["prior_share"] > MOSTLY_PRIOR,
+        "Its spend follows demand.": channels["hidden_demand"] > HIDDEN_DEMAND_SHARE,
+    }
+    return [" ".join(row.index[row]) for _, row in pd.DataFrame(flags).iterrows()]
 
 
 def organic_table(fit: "MMMFit") -> Table:
