@@ -62,25 +62,50 @@ class _Appraiser:
     def benefit(self, prospect: Prospect, signal: np.ndarray, se: float) -> float:
         return self.worth * self.periods * prospect.value(signal, se)
 
-    def appraise(self, prospect: Prospect, test: Candidate, channel: int) -> dict[str, Any]:
-        signal, spend = test.kpi_change[:, channel], test.spend_change[channel]
-        se = test.design.incremental_se * self.kpi_value
-        effect = signal.mean() + test.later_change[channel]
+    def power(self, prospect: Prospect, test: Candidate, channel: int) -> float:
+        se, critical = self._se(test), ndtri((1 + self.level) / 2)
+        z = np.abs(prospect.doubted(test.kpi_change[:, channel])) / se if se else np.inf
+        return float(np.mean(ndtr(z - critical) + ndtr(-z - critical)))
+
+    def _se(self, test: Candidate) -> float:
+        return test.design.incremental_se * self.kpi_value
+
+    def cost(self, test: Candidate, channel: int) -> float:
+        effect = test.kpi_change[:, channel].mean() + test.later_change[channel]
         # A test that pays for itself only does what the plan would do anyway.
-        running = max(self.spend_worth * spend - self.worth * effect, 0)
-        cost = running + self.spend_worth * self.fixed_cost
-        benefit = self.benefit(prospect, signal, se)
-        z = np.abs(prospect.doubted(signal)) / se if se else np.inf
-        critical = ndtri((1 + self.level) / 2)
+        running = max(self.spend_worth * test.spend_change[channel] - self.worth * effect, 0)
+        return running + self.spend_worth * self.fixed_cost
+
+    def best(self, prospect: Prospect, tests: list[Candidate], channel: int) -> dict[str, Any]:
+        """The ranking's entries for the channel's most profitable test that can be read."""
+        powers = {t: self.power(prospect, t, channel) for t in tests if t.spend_change[channel]}
+        if not powers:
+            return {"note": "It has no spend in the geos that the best designs would treat."}
+        benefits = {
+            test: self.benefit(prospect, test.kpi_change[:, channel], self._se(test))
+            for test, power in powers.items()
+            if power >= MIN_POWER
+        }
+        if not benefits:
+            power = max(powers.values())
+            return {
+                "power": power,
+                "note": f"Its effect is too small for the noise: the strongest design has "
+                f"{power:.0%} power. Try more weeks, a larger max_treated_share or heavy_up.",
+            }
+        test = max(benefits, key=lambda test: benefits[test] - self.cost(test, channel))
+        benefit, cost = benefits[test], self.cost(test, channel)
         return {
+            "testable": True,
             "kind": test.kind,
             "weeks": test.weeks,
-            "power": float(np.mean(ndtr(z - critical) + ndtr(-z - critical))),
+            "power": powers[test],
             "benefit": benefit,
             "cost": cost,
             "net": benefit - cost,
-            "spend_change": spend,
-            "roas_se": se / abs(spend),
+            "spend_change": test.spend_change[channel],
+            "roas_se": self._se(test) / abs(test.spend_change[channel]),
+            "note": "" if benefit > cost else "A test would cost more than the plan would gain.",
             "test": test,
         }
 
@@ -117,20 +142,6 @@ def _obstacle(basis: Basis, data: Dataset, calendar: Calendar, channel: int) -> 
     return None
 
 
-def _best(appraisals: list[dict[str, Any]]) -> dict[str, Any]:
-    if not appraisals:
-        return {"note": "It has no spend in the geos that the best designs would treat."}
-    if readable := [one for one in appraisals if one["power"] >= MIN_POWER]:
-        best = max(readable, key=lambda one: one["net"])
-        note = "" if best["net"] > 0 else "A test would cost more than the better plan would gain."
-        return best | {"testable": True, "note": note}
-    best = max(appraisals, key=lambda one: one["power"])
-    return best | {
-        "note": f"Its effect is too small for the noise: the strongest design has "
-        f"{best['power']:.0%} power. Try more weeks, a larger max_treated_share or heavy_up."
-    }
-
-
 def _rank(
     basis: Basis, data: Dataset, calendar: Calendar, settings: NextTestSettings, seed: int
 ) -> pd.DataFrame:
@@ -153,11 +164,8 @@ def _rank(
             "value_if_known": max(appraiser.benefit(prospect, r[:, channel], 0) for r in returns),
             "evidence": "experiment" if is_tested else "observational",
         }
-        if note := fault or _obstacle(basis, data, calendar, channel):
-            rows.append(row | {"note": note})
-            continue
-        possible = [test for test in tests if test.spend_change[channel]]
-        rows.append(row | _best([appraiser.appraise(prospect, t, channel) for t in possible]))
+        note = fault or _obstacle(basis, data, calendar, channel)
+        rows.append(row | ({"note": note} if note else appraiser.best(prospect, tests, channel)))
     ranking = pd.DataFrame(rows, basis.channels, [*COLUMNS, "test"])
     return ranking.sort_values(["testable", "net", "value_if_known"], ascending=False)
 
