@@ -23,10 +23,10 @@ _SHAPE_LOGITS = {
 }
 LEAST_DELAY_WEEKS = (0.8, 0.6)  # of a delayed shape's peak, and of its half-width
 PEAK_WEEKS = (1.0, 0.7)  # past the least: median, SD of the log
-HALF_SATURATION = (1.3, 0.6)  # in usual active periods' spend
+HALF_SATURATION = (1.3, 0.5)  # in usual active periods' spend
 FREE_SLOPE_SD = 0.4  # of the log
 DEMAND = (-3.0, 2.5)  # mean and SD, before a softplus, in guessed returns
-POOLED_SPREAD = 0.35  # logistic scale of log returns around their common level
+POOLED_SPREAD = 0.32  # logistic scale of log returns around their common level
 ORGANIC_SPREAD = 0.7
 TWIN_SPREAD = 1.0
 LEVEL_SD = 1.2
