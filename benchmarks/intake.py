@@ -17,7 +17,8 @@ import duckdb
 import psutil
 
 DAYS = 1000
-# Rows per geo and day. `campaigns` sums 50 into 10 channels; in `cells` every row stays a row.
+# Rows per geo and day. `campaigns` sums 50 into 10 channels; in `cells` every row stays a row,
+# and every amount is distinct and written to 16 digits.
 LINES = {"campaigns": 50, "cells": 10}
 
 
@@ -26,10 +27,14 @@ def write_project(folder: Path, rows: int, shape: str) -> float:
     (folder / "data").mkdir()
     grid = f"range({DAYS}) days(day), range({rows // DAYS // LINES[shape]}) geos(geo)"
     keys = "date '2022-01-03' + day::int as date, 'region ' || geo as geo"
-    campaign = "'campaign ' || line as campaign," if shape == "campaigns" else ""
+    draw = "hash(day, geos.geo, line)"
+    amounts = {
+        "campaigns": f"""'UK_prospecting_campaign_' || line as campaign,
+            {draw} % 500000 / 100 as spend, {draw} % 900001 as impressions""",
+        "cells": f"{draw} / 2 ** 52 as spend",
+    }[shape]
     spend = f"""
-        select {keys}, 'channel ' || line % 10 as channel, {campaign}
-            hash(day, geos.geo, line) % 500000 / 100 as spend
+        select {keys}, 'channel ' || line % 10 as channel, {amounts}
         from {grid}, range({LINES[shape]}) lines(line)"""
     kpi = f"select {keys}, 50000 + hash(day, geos.geo) % 1000000 / 100 as kpi from {grid}"
     with duckdb.connect(config={"threads": 1}) as database:

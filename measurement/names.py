@@ -12,11 +12,12 @@ LINE_ITEM = re.compile(
     r"(campaign|ad ?set|ad ?group|ad|creative|placement|keyword|(ad )?account|line item|device"
     r"|platform|network|publisher|partner|vendor|station|spot|tactic|audience)( ?(name|id))?"
 )
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 
 
 def clean_name(value: object) -> str:
     """Text without stray spaces, its accents composed, so that equal names compare equal."""
-    return " ".join(unicodedata.normalize("NFC", str(value)).split())
+    return " ".join(unicodedata.normalize("NFC", str(value)).translate(_INVISIBLE).split())
 
 
 def column_key(name: object) -> str:

@@ -15,7 +15,7 @@ sources:
       - name: observations
         description: Every KPI, spend, control and organic value, with its row in the file.
       - name: grains
-        description: Which calendar each source's channels keep.
+        description: Which calendar each source keeps, and each channel that has a slower one.
       - name: spans
         description: The days that each date of a calendar stands for.
       - name: channel_rules

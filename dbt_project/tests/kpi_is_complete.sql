@@ -20,7 +20,7 @@ listed as (
 
 select
     array_to_string(min(gap, 40), '.' || chr(10)) || '.' || chr(10)
-    || printf('In all, %,d KPI values are missing in %,d geos. ', sum(missing)::bigint, count(*))
+    || printf('Missing values in all: %,d. ', sum(missing)::bigint)
     || 'Add them, narrow sources.start and sources.end, or set sources.missing_kpi to zero'
     || if(missing_kpi = 'interpolate', ' or drop_geos: nothing is interpolated past a geo''s first or last value.', ', interpolate or drop_geos.')
     as message
@@ -30,10 +30,10 @@ group by missing_kpi
 
 union all
 select
-    'Fewer than two whole ' || model_period || 's of KPI are left. Check the dates, and the '
-    || 'settings start, end, period, exclude_geos and missing_kpi under sources.'
+    'Fewer than two dates of KPI are left. Check the dates, and the '
+    || 'settings start, end, exclude_geos and missing_kpi under sources.'
 from {{ source('raw', 'settings') }}
-where kpi_is_readable and (select count(distinct date) from {{ ref('model_kpi') }}) < 2
+where kpi_is_readable and (select count(distinct date) from {{ ref('kpi') }}) < 2
     and not exists (
         from {{ ref('stg_coverage') }}
         where (select max(day) from {{ ref('calendar') }}) - covered_to > max_lag_days

@@ -1,17 +1,14 @@
 -- depends_on: {{ ref('reconciliation') }}
 with shared_series as (
-    select kind, geo, name from {{ ref('stg_series') }}
-    group by all having count(distinct source_id) > 1
+    select series_id from {{ ref('stg_series') }}
+    window cell as (partition by kind, geo, name)
+    qualify min(source_id) over cell != max(source_id) over cell
 ),
 
 cells as (
     select kind, geo, name, first_day, source_id, min(file_id) as file_id, sum(amount) as amount
-    from {{ ref('stg_observations') }} as observations
-    where is_kept and exists (
-        from shared_series
-        where (kind, geo, name) is not distinct from
-            (observations.kind, observations.geo, observations.name)
-    )
+    from {{ ref('stg_observations') }}
+    where is_kept and series_id in (select series_id from shared_series)
     group by all
 ),
 
@@ -23,7 +20,10 @@ twins as (
         and one.geo is not distinct from other.geo and one.source_id < other.source_id
     where one.amount != 0
     group by all
-    having one.kind = 'controls' or avg((abs(one.amount - other.amount) < 0.005)::int) > 0.5
+    having one.kind = 'controls' or (
+        -- Two flat budgets may be equal by chance.
+        count(distinct one.amount) > 2 and avg((abs(one.amount - other.amount) < 0.005)::int) > 0.5
+    )
 ),
 
 split as (
@@ -55,13 +55,13 @@ select
 from split
 where whole != 0
 group by channel
-having count(*) > 2 and bool_and(abs(whole - parts) <= 1e-4 * abs(whole))
+having count(distinct whole) > 2 and bool_and(abs(whole - parts) <= 1e-4 * abs(whole))
 
 union all
 select
     'The KPI of ' || {{ quoted('geo') }} || ' equals the sum of the other geos. '
     || 'Leave it out with sources.exclude_geos.'
 from kpi_parts
-where geos > 2 and kpi != 0
+where kpi != 0 and (geos > 3 or regexp_matches(lower(geo), 'total|^all|^national'))
 group by geo
 having count(distinct kpi) > 2 and bool_and(abs(kpi - others) <= 1e-4 * abs(kpi))

@@ -3,7 +3,10 @@ with faulty as (
     select series_id, '(grand |sub-? ?)?totals?(:.*)?' as total
     from {{ ref('stg_series') }}
     where kind = 'spend' and fate != 'excluded' and (
-        name = '' or regexp_full_match(lower(name), total) or regexp_full_match(lower(campaign), total)
+        name = '' or regexp_full_match(lower(campaign), total) or (
+            regexp_full_match(lower(name), total)
+            and (select count(distinct name) from {{ ref('stg_series') }} where kind = 'spend') > 1
+        )
     )
 )
 

@@ -18,3 +18,18 @@ cross join {{ source('raw', 'settings') }}
 where model_period = 'week' and fate != 'excluded' and dayname(first_day) != dayname(model_origin)
     and if(series.kind = 'kpi', data_step = model_step, not spread)
 group by setting, first_day, model_origin
+
+union all
+select
+    min(file) || ' runs from six days before the KPI''s first date to its last date, so the KPI''s '
+    || 'dates seem to end their weeks. Set `date_label: end` under sources.kpi or, if they do start '
+    || 'them, `spread: true` under ' || setting || '.'
+from {{ ref('stg_coverage') }}
+join {{ source('raw', 'files') }} using (file_id)
+cross join {{ source('raw', 'settings') }}
+where data_step = interval 7 days and not spread and file_id in (
+    select file_id from {{ ref('stg_series') }}
+    where grain_id in (select grain_id from {{ source('raw', 'spans') }} where period = 'day')
+)
+group by setting
+having (min(starts) + 6, max(ends)) = (select (min(date), max(date)) from {{ ref('calendar') }})

@@ -14,14 +14,34 @@ from measurement.intake.findings import Findings
 from measurement.intake.locate import Located
 from measurement.period import Period
 
+# Each source's dates, with the first row that has each. Only a channel whose dates all fall on
+# one weekday or one day of the month can keep a calendar of its own, so the rest lose their names.
 _DATES = """
-    select source_id, lower(name) as name, date::timestamp as date,
-        min({'file_id': file_id, 'row': "row"}) as first
-    from raw.observations join raw.series using (series_id) join raw.files using (file_id)
-    group by all
+    with named as (
+        select source_id, lower(name) as name, date,
+            min({'file_id': file_id, 'row': "row"}) as first
+        from raw.observations join raw.series using (series_id) join raw.files using (file_id)
+        group by all
+    ),
+    slow as (
+        select source_id, name as slow_name from named group by all
+        having count(distinct dayofweek(date)) = 1
+            or count(distinct if(date = last_day(date), 31, day(date))) = 1
+    ),
+    pooled as (
+        select named.source_id, coalesce(slow_name, '') as name, date, min(first) as first
+        from named left join slow on slow.source_id = named.source_id and slow_name = name
+        group by all
+    )
+    select source_id, name, date::timestamp as date, file, first."row"
+    from pooled join (select file_id, file from raw.files) on file_id = first.file_id
+    order by all
 """
 _SIZES = """
     select count(distinct lower(geo)) filter (kind = 'kpi'),
+        count(distinct lower(name)) filter (
+            kind = 'spend' and source_id not in (select source_id from raw.channel_rules)
+        ),
         count(distinct (lower(name), lower(level))) filter (kind = 'controls')
     from raw.series join raw.files using (file_id)
 """
@@ -34,10 +54,7 @@ def stage_calendar(
     findings: Findings,
 ) -> dict[str, Any]:
     """Fill `raw.grains` and `raw.spans`, and return the calendar's part of `raw.settings`."""
-    seen = database.sql(
-        f"""select source_id, name, date, file, first."row" from ({_DATES}) dates
-        join (select file_id, file from raw.files) on file_id = first.file_id order by all"""
-    ).df()
+    seen = database.sql(_DATES).df()
     if 0 not in seen["source_id"].to_numpy():
         raise InputError("The KPI has no rows.")
     faults = len(findings.faults)
@@ -48,8 +65,8 @@ def stage_calendar(
             kpi_is_readable = len(findings.faults) == faults
     data, kpi = calendar.period, pd.concat(calendar.kpi_spans)
     periods = round(((kpi["last_day"].max() - kpi["first_day"].min()).days + 1) / data.days)
-    geos, controls = database.execute(_SIZES).fetchall()[0]
-    require_panel_fits(geos, periods, 0, controls)
+    geos, channels, controls = database.execute(_SIZES).fetchall()[0]
+    require_panel_fits(geos, periods, channels, controls)
     model, origin = grains.model_period(data, settings), kpi["first_day"].iloc[0]
     if model == data:
         model_origin = origin
@@ -96,11 +113,11 @@ class _Calendar:
                 f"one a {self.period.name}. Export both for the same periods.",
             )
         groups: dict[tuple, list[pd.DataFrame]] = {}
-        for _, own in rows.groupby("name", dropna=False):
+        for _, own in rows.groupby("name"):
             period = shared
             if not stated and located.kind == "spend":
                 period = grains.own_period(_dates(own), shared, self.period)
-            beat = own["date"].iloc[0].weekday() if period != shared else None
+            beat = own["date"].iloc[0].weekday() if shared != period == grains.WEEK else None
             groups.setdefault((period, beat), []).append(own)
         for (period, _), members in groups.items():
             self._add_grain(source_id, located, pd.concat(members), period)
@@ -109,10 +126,9 @@ class _Calendar:
         self, source_id: int, located: Located, rows: pd.DataFrame, period: Period
     ) -> None:
         source, dates = located.source, _dates(rows)
-        if located.kind == "kpi":
-            strays = period.strays(dates)
-            self._report(rows, strays, "lies years from the other dates. Is its year mistyped?")
-            dates = dates.difference(strays)
+        strays = period.strays(dates)
+        self._report(rows, strays, "lies years from the other dates. Is its year mistyped?")
+        dates = dates.difference(strays)
         off = dates[~period.on_beat(dates)]
         if source.snap_dates:
             self._report(rows, off, f"was moved to the nearest {period.name}.", fault=False)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from measurement.config.limits import MAX_FILE_BYTES, require_at_most
 from measurement.config.sources import Source
 from measurement.errors import InputError
+from measurement.names import column_key
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -73,8 +74,9 @@ def read_postgres(source: Source) -> "Table":
         require_at_most(size, MAX_FILE_BYTES, f"{label}, bytes", "Read a narrower view.")
         cursor.copy_expert(f"copy (select * from {table}) to stdout (format csv, header)", text)
         cursor.execute(f"select * from {table} limit 0")
-        names = [column.name.casefold().replace("_", " ") for column in cursor.description]
-    cells = read_delimited(text.getvalue(), label, names).cells
+        names = [column_key(column.name) for column in cursor.description]
+    text.seek(0)
+    cells = read_delimited(io.TextIOWrapper(text, "utf-8"), label, names, rows).cells
     return Table(label, cells.set_axis(cells.index - 1), ",")
 
 

@@ -162,5 +162,7 @@ def labels_in(column: pd.Series) -> pd.Categorical:
     """A column of names, cleaned. Blank cells are the name ""."""
     codes, values = pd.factorize(column)
     names = [clean_name(f"{value:.15g}" if isinstance(value, float) else value) for value in values]
-    merged, distinct = pd.factorize(pd.Index([*names, ""], dtype=str))
+    # Numbered geos are exported as 501.0 once one of them is blank.
+    whole = pd.Index([*names, ""], dtype=str).str.replace(r"^([0-9]+)\.0$", r"\1", regex=True)
+    merged, distinct = pd.factorize(whole)
     return pd.Categorical.from_codes(merged[codes], distinct)

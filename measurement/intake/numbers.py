@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
@@ -27,26 +27,35 @@ _DRESSED = re.compile(
 )
 _DASHES = str.maketrans(dict.fromkeys("\u2212\u2013\u2014", "-"))
 _SIGN_WORDS = ("kr", "kr.", "zł", "Kč", "Ft", "lei", "Fr.", "Rs", "Rs.", "Rp", "R", "円", "元", "%")
+_SAMPLE = 20_000
 _UNKNOWN = ("na", "n/a", "#n/a", "nan", "null", "none")
 
 
 @dataclass(frozen=True)
 class Amounts:
-    """One column's distinct values, without their currency signs, brackets and spaces."""
+    """One column's values, each once if they repeat, without their currency signs, brackets and spaces."""
 
     codes: NDArray[np.intp]
     digits: pd.Series
     units: pd.Series
+    has_point_form: pd.Series  # most values do, and then need no other pass
 
     @classmethod
     def of(cls, column: pd.Series) -> Self:
-        codes, values = pd.factorize(column)
-        digits = pd.Series(values, dtype=str)
-        dressed = digits[~digits.str.fullmatch(rf"-?[0-9.,]+|{_EXPONENT}")]
+        sample = column.iloc[:_SAMPLE]
+        if len(column) > _SAMPLE and sample.nunique() > 0.9 * _SAMPLE:
+            codes, values = np.arange(len(column)), column.array
+        else:
+            codes, values = pd.factorize(column)
+        digits = pd.Series(values).astype(str)
+        has_point_form = digits.str.fullmatch(_FORMS["."])
+        rest = digits[~has_point_form]
+        dressed = rest[~rest.str.fullmatch(rf"-?[0-9.,]+|{_EXPONENT}")]
         bare = pd.DataFrame(map(_undress, dressed), dressed.index, ["digits", "unit"], dtype=str)
         if len(bare):
             digits[bare.index] = bare["digits"]
-        return cls(codes, digits, bare["unit"])
+            has_point_form[bare.index] = bare["digits"].str.fullmatch(_FORMS["."])
+        return cls(codes, digits, bare["unit"], has_point_form)
 
     @property
     def currencies(self) -> list[str]:
@@ -54,22 +63,36 @@ class Amounts:
 
     def values(self, mark: str) -> Array:
         """Each row's number, or NaN."""
-        plain = self.digits.str.replace("," if mark == "." else ".", "").str.replace(",", ".")
-        plain = plain.where(self.digits.str.fullmatch(_FORMS[mark]))
-        if (exponent := self.digits.str.fullmatch(_EXPONENT)).any():
-            plain = plain.mask(exponent, self.digits.str.replace(",", "."))
-        numbers = plain.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan, copy=True)
+        if mark == ".":
+            valid, plain = self.has_point_form, self.digits.str.replace(",", "")
+        else:
+            valid = self.digits.str.fullmatch(_FORMS[","])
+            plain = self.digits.str.replace(".", "").str.replace(",", ".")
+        numbers = np.full(len(plain), np.nan)
+        numbers[valid] = plain[valid].astype("float64[pyarrow]")
+        rest = self.digits[~valid]
+        powers = rest[rest.str.fullmatch(_EXPONENT)]
+        numbers[powers.index] = powers.str.replace(",", ".").astype("float64[pyarrow]")
         numbers[self.units.index[self.units == "%"]] /= 100
         return np.where(np.abs(numbers) < 1e100, numbers, np.nan)[self.codes]
 
     def rows_with(self, *texts: str) -> NDArray[np.bool_]:
-        return self.digits.isin(texts).to_numpy()[self.codes]
+        """Which rows hold one of these marks, which are no numbers."""
+        rest, found = self.digits[~self.has_point_form], np.zeros(len(self.digits), bool)
+        found[rest.index[rest.isin(texts)]] = True
+        return found[self.codes]
 
 
-def decimal_mark(columns: Iterable[Amounts], delimiter: str | None) -> str:
+def decimal_mark(columns: Collection[Amounts], delimiter: str | None) -> str:
     """The mark under which more values are numbers. Raises if 1.234 could be either."""
-    digits = pd.concat([pd.Series(dtype=str), *(column.digits for column in columns)])
-    point, comma = (digits.str.fullmatch(_FORMS[mark]) for mark in ".,")
+    if not columns:
+        return "."
+    digits = pd.concat([column.digits for column in columns], ignore_index=True)
+    point = pd.concat([column.has_point_form for column in columns], ignore_index=True)
+    only_comma = digits[~point].str.fullmatch(_FORMS[","]).sum()
+    if (~digits[:_SAMPLE].str.fullmatch(_FORMS[","]) & point[:_SAMPLE]).sum() > only_comma:
+        return "."
+    comma = digits.str.fullmatch(_FORMS[","])
     if point.sum() != comma.sum():
         return "." if point.sum() > comma.sum() else ","
     marked = digits[(point | comma) & digits.str.contains("[.,]")]

@@ -99,7 +99,9 @@ def _distinct(labels: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
     series = labels.iloc[examples].astype(str).reset_index(drop=True)
     items = [name for name in series if name.startswith("item ")]
     joined = series[items[0]].str.cat(series[items[1:]], sep="\n") if items else ""
-    return ids.astype(np.int32), series.drop(columns=items).assign(line_item=joined)
+    return ids.astype(np.int32), series.drop(columns=items).assign(
+        line_item=joined, rows=np.bincount(ids)
+    )
 
 
 def _values(

@@ -13,7 +13,7 @@ create table raw.files (
 );
 create table raw.series (
     series_id int, file_id int, "column" text, geo text, name text, campaign text,
-    line_item text, currency text, level text
+    line_item text, currency text, level text, "rows" bigint
 );
 create table raw.observations (
     series_id int, "row" int, date date, value double, impressions double, reach double,

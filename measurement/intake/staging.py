@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from measurement.config.limits import MAX_ROWS, require_at_most
@@ -38,6 +39,7 @@ def stage(database: DuckDBPyConnection, folder: Path, settings: SourcesSettings)
         stager.add_source(source_id, located)
         if located.kind == "kpi":
             kpi_is_readable = not stager.findings.faults
+    pa.default_memory_pool().release_unused()  # or it stays taken while dbt runs
     findings = stager.findings
     try:
         calendar = stage_calendar(database, sources, settings, findings)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from measurement.config.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, require_at_most
-from measurement.names import column_key
+from measurement.names import clean_name, column_key
 
 HEAD_ROWS = 100  # how far down a header is looked for
 
@@ -36,3 +36,8 @@ def require_table_fits(label: str, rows: int, columns: int) -> None:
     require_at_most(rows, MAX_ROWS, f"{label}, rows", "Sum the rows by day, geo and channel.")
     require_at_most(columns, MAX_COLUMNS, f"{label}, columns", "Use one row per date and geo.")
     require_at_most(rows * columns, 2 * MAX_CELLS, f"{label}, cells", "Export fewer columns.")
+
+
+def header_names(header: list[str]) -> list[str]:
+    names = [clean_name(cell) for cell in header]
+    return names[: max((place for place, name in enumerate(names, 1) if name), default=0)]

@@ -8,7 +8,7 @@ import yaml
 
 from measurement.config.limits import MAX_YAML_BYTES, require_at_most
 from measurement.errors import InputError
-from measurement.intake.text import decode
+from measurement.intake.text import decoded
 
 _NOTHING = ("", "~", "null", "Null", "NULL")
 _MAX_VALUES = 500_000  # anchors can multiply a short file
@@ -23,7 +23,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """The file's settings. A key without a value counts as not given."""
     try:
         require_at_most(path.stat().st_size, MAX_YAML_BYTES, f"{path}, bytes", "Is it YAML?")
-        text = unicodedata.normalize("NFC", decode(path.read_bytes())).replace("\xa0", " ")
+        typed = decoded(path.read_bytes()).unicode_markup or ""
+        text = unicodedata.normalize("NFC", typed).replace("\xa0", " ")
         root = yaml.compose(text, yaml.BaseLoader)
         values = None if root is None else _Builder().build(root)
     except OSError as error:

@@ -1,9 +1,11 @@
 """The dbt project that ships with the package: running it, and hearing what its tests found."""
 
+import gc
 import hashlib
 import os
 import subprocess
 import sys
+import threading
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -18,8 +20,6 @@ if TYPE_CHECKING:
 
 PROJECT_DIR = Path(str(files("measurement.dbt_project")))
 _SHOWN = 20
-# dbt is short-lived and makes many objects: collecting them is only a cost.
-_DBT = "import gc; gc.disable(); from dbt.cli.main import cli; cli()"
 
 
 @cache
@@ -36,24 +36,19 @@ def run_dbt(database: Path, target: Path) -> str:
     env = {name: value for name, value in os.environ.items() if not name.startswith("DBT_")}
     places = {"project-dir": PROJECT_DIR, "profiles-dir": PROJECT_DIR}
     places |= {"target-path": target, "log-path": target}
-    done = subprocess.run(
-        [
-            sys.executable,
-            "-P",
-            "-c",
-            _DBT,
-            "build",
-            "--quiet",
-            "--no-write-json",
-            "--log-level-file=info",
-        ]
-        + [f"--{name}={path}" for name, path in places.items()],
-        env=env | {"MEASUREMENT_DBT_DATABASE": str(database)},
-        capture_output=True,
-        text=True,
-        errors="replace",
-        check=False,
-    )
+    command = [sys.executable, "-P", "-m", __name__, "build", "--quiet", "--no-write-json"]
+    command += ["--log-level-file=info", *(f"--{name}={path}" for name, path in places.items())]
+    lifeline, held = os.pipe()
+    with os.fdopen(lifeline) as stdin, os.fdopen(held, "w"):
+        done = subprocess.run(
+            command,
+            env=env | {"MEASUREMENT_DBT_DATABASE": str(database)},
+            stdin=stdin,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
     return done.stdout + done.stderr
 
 
@@ -74,3 +69,17 @@ def checks_in(database: "DuckDBPyConnection") -> tuple[Check, ...]:
         blocking = test["config"]["severity"] == "error"
         checks.append(Check(test["name"], not found, "\n".join(lines), blocking))
     return tuple(checks)
+
+
+def _end_with_parent() -> None:
+    """Left alone by a killed run, dbt would go on writing into the next run's candidate."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    gc.disable()  # dbt is short-lived and makes many objects: collecting them is only a cost
+    from dbt.cli.main import cli
+
+    cli()

@@ -4,6 +4,7 @@ import pandas as pd
 from duckdb import DuckDBPyConnection
 
 from measurement.dataset import Dataset
+from measurement.errors import InputError
 from measurement.storage.text import digest
 
 # Amounts are compared in single precision, which the order of a sum does not move.
@@ -22,6 +23,11 @@ _CONTENT = {
 def load_dataset(database: DuckDBPyConnection, grain: str) -> Dataset:
     prefix = {"data": "", "model": "model_"}[grain]
     kpi = _fetch(database, f"from {prefix}kpi")
+    if kpi.empty or kpi["date"].nunique() < 2:
+        raise InputError(
+            "The data holds fewer than two whole periods to model. Add data, or set "
+            "sources.period to day."
+        )
     geos = _fetch(database, "from geos")
     events = _fetch(database, 'from events order by start, "end", name, geo')
     return Dataset.from_frames(

@@ -174,14 +174,15 @@ def test_exports_that_cannot_be_ordered_need_a_rule(load, kpi, spend):
 def test_separate_sources_add_up_unless_they_are_the_same(load, kpi, spend):
     files, sources = {"kpi": kpi, "a": spend}, ["data/a.csv", "data/b.csv"]
     assert spent(load(files | {"b": spend.assign(spend=1)}, spend=sources)) == {"search": 616}
+    varied = spend.assign(spend=range(56))
     with pytest.raises(InputError, match=r"data/a.csv and data/b.csv both give 'search'"):
-        load(files | {"b": spend[20:]}, spend=sources)
+        load({"kpi": kpi, "a": varied, "b": varied[20:]}, spend=sources)
 
 
 def test_totals_among_the_rows_are_caught(load, table):
     level = np.arange(28) + 1.0
-    kpi = table(geos=["a", "b", "UK"], kpi=np.outer(level, [1, 2, 3]).ravel())
-    spend = table(geos=["a", "b", ""], channel="tv", spend=[1, 2, 3] * 28)
+    kpi = table(geos=["a", "b", "c", "UK"], kpi=np.outer(level, [1, 2, 4, 7]).ravel())
+    spend = table(geos=["a", "b", ""], channel="tv", spend=np.outer(level, [1, 2, 3]).ravel())
     with pytest.raises(InputError) as error:
         load({"kpi": kpi, "spend": pd.concat([spend, spend[:1].assign(channel="Total")])})
     assert "KPI of 'UK' equals the sum of the other geos" in str(error.value)
@@ -375,3 +376,67 @@ def test_robyns_layout(load, table):
         ["events=event1", "events=event2"],
         ["newsletter"],
     )
+
+
+def test_a_kpi_dated_by_week_ends_is_caught_beside_daily_spend(load, table, spend):
+    files = {"kpi": table("2024-01-07", 4, "7D", kpi=1), "spend": spend}
+    with pytest.raises(InputError, match="dates seem to end their weeks"):
+        load(files)
+    assert (load(files, kpi={"date_label": "end"}).load_dataset().spend == 70).all()
+
+
+def test_a_monthly_channel_in_a_daily_file_is_spread(load, table):
+    days = table(periods=244, channel="search", spend=1.0)
+    months = table(periods=8, freq="MS", channel="tv", spend=31.0)
+    files = {"kpi": table(periods=244, kpi=1), "spend": pd.concat([days, months])}
+    assert load(files).load_dataset("data").spend[0, 10].tolist() == [1, 1]
+
+
+def test_names_take_their_commonest_spelling(load, table):
+    kpi = table(geos=["Leeds", "501"], kpi=1)
+    kpi.loc[0, "geo"] = "leeds\u200b"
+    spend = table(geos=["LEEDS", "501.0"], channel=["tv"] + ["TV"] * 55, spend=1)
+    data = load({"kpi": kpi, "spend": spend}).load_dataset()
+    assert (data.geos, data.channels) == (("501", "Leeds"), ("TV",))
+
+
+def test_a_few_days_can_be_checked_but_not_modelled(load, kpi):
+    warehouse = load({"kpi": kpi[:6]})
+    assert "0 whole weeks" in warehouse.summary().as_text()
+    with pytest.raises(InputError, match="fewer than two whole periods"):
+        warehouse.load_dataset("model")
+
+
+def test_too_many_channels_are_refused_before_dbt_starts(project, table, kpi):
+    spend = table(periods=1, geos=range(501), spend=1).rename(columns={"geo": "channel"})
+    with pytest.raises(InputError, match="Channels: 501 is above the limit of 500"):
+        project({"kpi": kpi, "spend": spend}).refresh()
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"geos": "geo,population\nleeds,5\n"}, "geos.csv: no population for york"),
+        ({"geos": "geo,population\nleeds,5\nyork,0\n"}, "row 3: population is '0'"),
+        ({"geos": "geo,population\nleeds,5\nyork,1\nYork,2\n"}, "row 4: .* another value"),
+        ({"events": "name,start,end\nsale,2024-01-20,2024-01-19\n"}, "row 2: .*before its start"),
+        ({"events": "name,start,geo\nsale,2024-01-20,hull\n"}, "row 2: unknown geo 'hull'"),
+        ({"kpi.xlsx": ""}, "holds both kpi.csv and kpi.xlsx"),
+    ],
+)
+def test_faults_in_the_small_tables(load, kpi, files, message):
+    with pytest.raises(InputError, match=message):
+        load({"kpi": kpi} | files)
+
+
+def test_small_tables_as_people_type_them(load, kpi):
+    events = (
+        "Events\n\nName;Start;End;Geo\nsale;20.01.2024;;\n;;;\nfire;02.01.2024;03.01.2024;York\n"
+    )
+    geos = 'geo,population\nLeeds,"812,000"\nyork,"202,800"\nTotal,"1,014,800"\n'
+    data = load(
+        {"kpi": kpi, "events": events, "geos": geos, "rates": "currency,rate\n"}
+    ).load_dataset()
+    found = [(event.name, event.start.day, event.end.day, event.geo) for event in data.events]
+    assert found == [("fire", 2, 3, "york"), ("sale", 20, 20, None)]
+    assert data.population.tolist() == [812_000, 202_800]

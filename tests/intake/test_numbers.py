@@ -60,6 +60,7 @@ def test_what_is_no_number_is_not_guessed(text):
         (["1,234", "950"], ",", [1234, 950]),
         (["1.234", "2.500"], ",", [1.234, 2.5]),
         (["1"] * 30_000 + ["1.6"], ",", [1] * 30_000 + [1.6]),
+        ([*map(str, range(30_000)), "€ 1,6"], ";", [*range(30_000), 1.6]),
     ],
 )
 def test_the_whole_column_settles_the_mark(texts, delimiter, values):

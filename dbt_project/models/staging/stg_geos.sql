@@ -1,7 +1,8 @@
 with spellings as (
-    select geo, kind = 'kpi' as in_kpi, series_id
-    from {{ source('raw', 'series') }}
+    select geo, kind = 'kpi' as in_kpi, sum(series."rows") as uses
+    from {{ source('raw', 'series') }} as series
     join {{ source('raw', 'files') }} using (file_id)
+    group by all
     union all
     select geo, false, null from {{ source('raw', 'geos') }}
     union all
@@ -11,8 +12,7 @@ with spellings as (
 typed as (
     select
         lower(geo) as geo_key,
-        -- Of several spellings, one without capitals throughout comes first.
-        first(geo order by not in_kpi, geo = upper(geo), series_id, geo) as typed,
+        first(geo order by not in_kpi, uses desc, geo desc) as typed,
         bool_or(in_kpi) as in_kpi
     from spellings
     group by all

@@ -1,13 +1,17 @@
 with series as (
-    select series.*, files.source_id, files.kind, grains.grain_id
+    select series.*, files.source_id, files.kind, coalesce(own.grain_id, shared.grain_id) as grain_id
     from {{ source('raw', 'series') }} as series
     join {{ source('raw', 'files') }} as files using (file_id)
-    join {{ source('raw', 'grains') }} as grains
-        on grains.source_id = files.source_id and grains.name = lower(series.name)
+    left join {{ source('raw', 'grains') }} as own
+        on own.source_id = files.source_id and own.name = lower(series.name)
+    left join {{ source('raw', 'grains') }} as shared
+        on shared.source_id = files.source_id and shared.name = ''
 ),
 
 labels as (
-    select distinct source_id, kind, name, coalesce(campaign, '') as campaign from series
+    select source_id, kind, name, coalesce(campaign, '') as campaign, sum("rows") as uses
+    from series
+    group by all
 ),
 
 ruled as (
@@ -20,15 +24,17 @@ ruled as (
             regexp_full_match(lower(labels.name), rules.pattern)
             or (labels.campaign != '' and regexp_full_match(lower(labels.campaign), rules.pattern))
         )
-    group by labels.source_id, labels.kind, labels.name, labels.campaign
+    group by labels.source_id, labels.kind, labels.name, labels.campaign, labels.uses
 ),
+
+spelt as (select *, sum(uses) over (partition by kind, ruled_name) as spelling_uses from ruled),
 
 named as (
     select
         *,
         first(ruled_name) over (
             partition by kind, lower(ruled_name)
-            order by ruled_name = upper(ruled_name), source_id, ruled_name desc
+            order by spelling_uses desc, ruled_name desc
         ) as chosen_name,
         kind = 'spend' and exists (
             from {{ source('raw', 'exclusions') }}
@@ -38,7 +44,7 @@ named as (
                 or (campaign != '' and regexp_full_match(lower(campaign), pattern))
             )
         ) as is_excluded
-    from ruled
+    from spelt
 ),
 
 currencies as (
