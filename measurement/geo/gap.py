@@ -46,7 +46,7 @@ def gap_series(
         spend = spend_of(data, test, layout)
         usual, checks = spend.counterfactual, delivery_checks(data, test, layout, spend)
     # Data without any noise must still give a covariance that can be factorised.
-    floor = (1e-6 * np.abs(data.kpi[treated]).sum(axis=0).mean()) ** 2 * np.eye(len(periods))
+    floor = (1e-6 * (np.abs(data.kpi[treated]).sum(axis=0).mean() or 1)) ** 2 * np.eye(len(periods))
     covariance = errors.covariance + floor
     return GapSeries(periods, treated, effect, covariance, usual, checks, errors.freedom)
 

@@ -39,25 +39,22 @@ def drawn_from(data: Dataset, test: Experiment, layout: Layout) -> Mask | None:
     return distinct(own, sets) if (sets == own).all(axis=1).any() else None
 
 
-def other_geos(own: Mask, count: int, order: np.ndarray, seed: int) -> Mask:
-    """`own`, then up to `count - 1` other sets of as many geos: all, if there are no more.
-
-    Draws follow `order`, so that they do not depend on how the data happens to list its geos.
-    """
-    geos, size = len(own), int(own.sum())
+def similar_sets(panel: Panel, own: Mask, count: int, seed: int) -> Mask:
+    """`own`, then up to `count - 1` other sets of as many geos: all, if there are no more."""
+    # By size, so that the draws do not depend on how the data happens to list its geos.
+    order = np.argsort(panel.history.sum(axis=1), kind="stable")
+    # A geo that never moved would be a placebo without error, and flatter the test.
+    order = order[(own | (np.ptp(panel.history, axis=1) > 0))[order]]
+    geos, size = len(order), int(own.sum())
     if comb(geos, size) <= count:
         members = np.array(list(combinations(range(geos), size)))
     else:
         members = np.random.default_rng(seed).random((2 * count, geos)).argsort(axis=1)[:, :size]
-    sets = np.zeros((len(members), geos), bool)
+    sets = np.zeros((len(members), len(own)), bool)
     np.put_along_axis(sets, order[members], True, axis=1)
-    if 2 * size == geos:  # a set and its complement are one comparison
+    if 2 * size == len(own):  # a set and its complement are one comparison
         sets ^= ~sets[:, [order[own[order]][0]]]
     return distinct(own, sets)[:count]
-
-
-def similar_sets(panel: Panel, own: Mask, count: int, seed: int) -> Mask:
-    return other_geos(own, count, np.argsort(panel.history.sum(axis=1), kind="stable"), seed)
 
 
 def randomised(estimator: Estimator, panel: Panel, sets: Mask) -> Placebos:

@@ -138,8 +138,8 @@ def as_lift(incremental: Estimate, baseline: float, share: float) -> Estimate:
     size = abs(baseline) or np.nan
 
     def lift(effect: float) -> float:
-        if effect == -np.inf:
-            return -np.inf
+        if np.isinf(effect):
+            return effect
         counterfactual = size - np.sign(baseline) * share * (effect - incremental.value)
         return float(effect / counterfactual) if counterfactual > 0 else float(effect * np.inf)
 

@@ -51,7 +51,8 @@ class Trials:
         return float(np.mean(found))
 
     def mde(self, power: float) -> float:
-        return float(np.quantile(np.append(-self.lower, self.upper), power, method="higher"))
+        least_found = np.append(-self.lower, self.upper)
+        return max(0.0, float(np.quantile(least_found, power, method="higher")))
 
     def times(self, factor: float) -> "Trials":
         return Trials(self.value * factor, self.lower * factor, self.upper * factor, self.r_squared)

@@ -18,10 +18,11 @@ Mask = NDArray[np.bool_]
 
 HALF_LIFE = 0.7  # as a share of the history
 LONG_SHARE = 0.25  # weight of test-length forecast errors beside one-period ones
-MOST_FACTORS = 16
+MOST_FACTORS = 14
 PENALTY = 0.8  # a factor counts half when it is this share of the largest that noise would make
 LEAST_OWN = 0.5  # share of a geo's own variance that no factor may explain away
 PRIOR_PERIODS = 8  # the weight of the belief that geos move in proportion to their level
+LARGER_MOVEMENT = 10  # variance of the shared movement to allow for, over that seen
 UNSEEN_MOVEMENT = 30  # variance of a shared movement that history may lack, over a geo's own
 CHANCE_SCATTER = 6  # over the periods: the variance of the log of a measured variance
 NOISE_SERIES = 40
@@ -47,12 +48,26 @@ def own_movements(series: Array, level: Array, weights: Array) -> tuple[Array, A
     return shared, series - np.outer(slope, shared)
 
 
-def by_size(variance: Array, level: Array) -> Array:
-    """A power law of the level, fitted with most weight on the geos that hold the volume."""
+def own_variances(
+    measured: Array, level: Array, periods: int, belief: float
+) -> tuple[Array, Array]:
+    """Each geo's variance, shrunk towards a power law of its level; and that law's."""
+    measured = measured + 1e-10 * level * level.mean()
     design = np.column_stack([np.ones_like(level), np.log(level / level.mean())])
     weights = (level / level.mean()) ** 0.25
-    fitted = np.linalg.lstsq(design * weights[:, None], np.log(variance) * weights, rcond=1e-6)[0]
-    return np.exp(design @ fitted)
+    law = np.linalg.lstsq(design * weights[:, None], np.log(measured) * weights, rcond=1e-6)[0]
+    typical = np.exp(design @ law)
+    chance = min(1, CHANCE_SCATTER / periods / (np.var(np.log(measured / typical)) + TINY))
+    floor = belief / 2 * np.exp(np.average(np.log(measured / level), weights=level)) * level
+    return (1 - belief / 2) * measured ** (1 - chance) * typical**chance + floor, typical + floor
+
+
+def shrunk_factors(scaled: Array, periods: int) -> tuple[Array, Array]:
+    """Loadings (geo, factor), damped where noise could explain them, and the variance left."""
+    directions, sizes, _ = np.linalg.svd(scaled, full_matrices=False)
+    noise_edge = (1 + np.sqrt(len(scaled) / periods)) ** 2
+    factors = (directions * sizes**2 / np.sqrt(sizes**2 + PENALTY * noise_edge))[:, :MOST_FACTORS]
+    return factors, np.maximum((scaled**2).sum(axis=1) - (factors**2).sum(axis=1), LEAST_OWN)
 
 
 def fit_noise(history: Array, timeline: Timeline) -> Noise:
@@ -75,13 +90,7 @@ class Covariance:
         """From forecast `errors` (geo, sample), shrunk towards movement in proportion to level."""
         shared, rest = own_movements(errors, level, weights)
         belief = PRIOR_PERIODS / (PRIOR_PERIODS + periods)
-        measured = rest**2 @ weights + 1e-10 * level * level.mean()
-        typical = by_size(measured, level)
-        # Differences between geos that a history this short would show by chance are shrunk away.
-        chance = min(1, CHANCE_SCATTER / periods / (np.var(np.log(measured / typical)) + TINY))
-        own = measured ** (1 - chance) * typical**chance
-        floor = belief / 2 * np.exp(np.average(np.log(measured / level), weights=level)) * level
-        own = (1 - belief / 2) * own + floor
+        own, typical = own_variances(rest**2 @ weights, level, periods, belief)
         # Geos follow the shared movement in proportion to their level, unless they clearly do not.
         uneven = errors - rest - np.outer(level, shared)
         freedom = len(level) - 1
@@ -90,16 +99,13 @@ class Covariance:
         # A period that is wild everywhere should not decide the factors alone.
         wildness = (rest**2 / own[:, None]).mean(axis=0) + 0.5
         scaled = errors * np.sqrt(weights / wildness * (weights @ wildness) / own[:, None])
-        directions, sizes, _ = np.linalg.svd(scaled, full_matrices=False)
-        noise_edge = (1 + np.sqrt(len(level) / periods)) ** 2
-        kept = sizes**2 / np.sqrt(sizes**2 + PENALTY * noise_edge)
-        factors = (directions * kept)[:, :MOST_FACTORS]
-        unexplained = (scaled**2).sum(axis=1) - (factors**2).sum(axis=1)
-        movement = weights @ shared**2 + UNSEEN_MOVEMENT * own.sum() / (level @ level)
-        loadings = [level * np.sqrt(belief * movement), factors * np.sqrt(own)[:, None]]
-        return cls(
-            np.column_stack(loadings), own * np.maximum(unexplained, LEAST_OWN), typical + floor
-        )
+        factors, unexplained = shrunk_factors(scaled, periods)
+        # The shared movement may be far larger in the test than any so far, and must still cancel.
+        energy = weights @ shared**2 + TINY
+        seen = errors @ (weights * shared) * np.sqrt(LARGER_MOVEMENT / energy)
+        unseen = level * np.sqrt(belief * (energy + UNSEEN_MOVEMENT * own.sum() / (level @ level)))
+        loadings = np.column_stack([seen, unseen, factors * np.sqrt(own)[:, None]])
+        return cls(loadings, own * unexplained, typical)
 
     def contrasts(self, treated: Mask, control: Mask) -> Array:
         """(assignment, geo): 1 where treated, less the regression's weight on each control."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 
@@ -68,10 +69,14 @@ class Search:
     def is_random(self) -> bool:
         return self.scheme != "matched_markets"
 
+    @property
+    def keep(self) -> int:
+        return max(self.settings.keep, ceil(2 / self.settings.alpha))
+
     @cached_property
     def kept(self) -> Labels:
         """The assignments that all of the history favours, the chosen one first."""
-        keep = self.settings.keep if self.is_random else 1
+        keep = self.keep if self.is_random else 1
         whole, method = self.rehearsal.whole, self.settings.method
         kept = assignments.best(whole, self.candidates, self.rules, method, keep)
         return np.random.default_rng([self.seed, 1]).permutation(kept)
@@ -79,8 +84,9 @@ class Search:
     @cached_property
     def rehearsed(self) -> Labels:
         """The assignments that the same search finds in the early history alone."""
-        keep = self.settings.keep if self.is_random else MATCHED_REHEARSED
-        keep = keep if self.is_random else min(keep, 1 + len(self.candidates) // 10)
+        keep = (
+            self.keep if self.is_random else min(MATCHED_REHEARSED, 1 + len(self.candidates) // 10)
+        )
         early, method = self.rehearsal.early, self.settings.method
         return assignments.best(early, self.candidates, self.rules, method, keep)
 
