@@ -47,7 +47,8 @@ class Design(PowerCheck):
     def to_experiment(self, id: str, start: DateLike, **fields: Any) -> Experiment:
         """The test, with how it was randomised. `fields` replace any of the experiment's."""
         settings = self.settings
-        first = pd.Timestamp(Experiment(id=id, start=start, end=start, national=True).start)
+        one_day = Experiment.from_dict({"id": id, "start": start, "end": start, "national": True})
+        first = pd.Timestamp(one_day.start)
         last_days = self.period.dates_after(first, self.periods + self.cooldown) - pd.Timedelta(
             days=1
         )
