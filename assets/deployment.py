@@ -32,9 +32,10 @@ def _definitions(site: Site) -> dg.Definitions:
     loading, testing = data.assets(site), experiments.assets(site)
     fitting, accepted = [*model.assets(site), results.report(site)], results.accepted(site)
     design, plan = questions.design(site), questions.plan(site)
+    jobs = {}
 
-    def job(name: str, about: str, assets: list, config: dict | None = None) -> object:
-        return dg.define_asset_job(
+    def job(name: str, about: str, assets: list, config: dict | None = None) -> None:
+        jobs[name] = dg.define_asset_job(
             site.named(name),
             dg.AssetSelection.assets(*assets),
             description=about,
@@ -43,19 +44,14 @@ def _definitions(site: Site) -> dg.Definitions:
         )
 
     everything = [*loading, *fitting, accepted]
-    jobs = {
-        name: job(name, *details)
-        for name, details in {
-            "load_data": ("Clean and test the source files.", loading),
-            "experiment": ("Check, monitor or read one experiment.", testing),
-            "refit": ("Fit, plan and publish from the loaded data.", [*fitting, accepted]),
-            "refresh": ("Load the data, then fit, plan and publish.", everything),
-            "design": ("Design a geo test.", [design]),
-            "plan": ("Plan a budget with your own limits.", [plan]),
-            "approve": ("Accept the refresh that waits.", [accepted], {"action": "approve"}),
-            "roll_back": ("Return to an earlier refresh.", [accepted], {"action": "roll_back"}),
-        }.items()
-    }
+    job("load_data", "Clean and test the source files.", loading)
+    job("experiment", "Check, monitor or read one experiment.", testing)
+    job("refit", "Fit, plan and publish from the loaded data.", [*fitting, accepted])
+    job("refresh", "Load the data, then fit, plan and publish.", everything)
+    job("design", "Design a geo test.", [design])
+    job("plan", "Plan a budget with your own limits.", [plan])
+    job("approve", "Accept the refresh that waits.", [accepted], {"action": "approve"})
+    job("roll_back", "Return to an earlier refresh.", [accepted], {"action": "roll_back"})
     schedule = dg.ScheduleDefinition(
         name=site.named("schedule"),
         description="Refreshes the model with whatever data has arrived.",

@@ -50,7 +50,10 @@ def _failure(result: dg.ExecuteInProcessResult) -> Exception | None:
             return InputError(stated.description)
         if error.cls_name != "DagsterAssetCheckFailedError":
             cause = error.cause or error
-            return OperationError(f"The step {event.step_key} failed. {cause.to_string().strip()}")
+            # A defect of ours needs its traceback. A full disk or a server that is down does not.
+            is_plain = cause.cls_name in ("OSError", "PermissionError", "OperationError")
+            detail = cause.message if is_plain else cause.to_string()
+            return OperationError(f"The step {event.step_key} failed. {detail.strip()}")
     if result.success or result.get_step_failure_events():
         return None
     return OperationError(f"The run {result.run_id} failed. `measurement up` shows its log.")

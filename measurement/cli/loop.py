@@ -58,7 +58,9 @@ def demo(args: Namespace) -> int:
     log.info("Simulating a brand in %s", args.folder)
     truth = write_demo(args.folder, args.seed)
     # The model compiles on another core while the data loads and the experiments are read.
-    with subprocess.Popen([sys.executable, "-c", WARM_UP], stderr=subprocess.DEVNULL) as compiler:
+    with subprocess.Popen(
+        [sys.executable, "-P", "-c", WARM_UP], stderr=subprocess.DEVNULL
+    ) as compiler:
         try:
             project, refresh, failures = _refresh(args.folder)
         finally:

@@ -52,6 +52,7 @@ def _serve(projects: list[Project], port: int, mlflows: list[tuple[Tracker, int]
         home = dagster_home(projects[0])
         environment = QUIET | {
             "DAGSTER_HOME": str(home),
+            "MLFLOW_LOGGING_LEVEL": "WARNING",
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
             PROJECTS_VARIABLE: os.pathsep.join(str(project.folder) for project in projects),
         }

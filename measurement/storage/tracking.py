@@ -13,6 +13,7 @@ from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from measurement.errors import OperationError
 from measurement.storage import release
 from measurement.storage.atomic import locked, read_json, write_files, write_json
 from measurement.storage.text import digest
@@ -30,7 +31,7 @@ QUIET = {
     "MLFLOW_MODEL_CATALOG_URI": "",
     "MLFLOW_DISABLE_AGENT_HINT": "1",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_LOGGING_LEVEL": "CRITICAL",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
 
@@ -103,12 +104,12 @@ class Tracker:
 
     def crown(self, key: str, run: Run) -> None:
         with self._session():
+            (self._receipts / "champion.json").unlink(missing_ok=True)
             self._client.set_registered_model_alias(self.project, CHAMPION, str(run.version))
             write_json(self._receipts / "champion.json", key)
 
     @cached_property
     def _client(self) -> "MlflowClient":
-        os.environ.update(QUIET)
         from mlflow import MlflowClient
 
         return MlflowClient(self.uri, self.uri)
@@ -116,18 +117,26 @@ class Tracker:
     @contextmanager
     def _session(self) -> Iterator[str]:
         """Gives the experiment's id. The lock also keeps two first users from making the store."""
+        os.environ.update(QUIET)
+        from mlflow import MlflowException
+
         with locked(self.folder / ".lock"):
-            if self.is_embedded:
-                self._prepare_database()
-            experiment = self._client.get_experiment_by_name(self.project)
-            if experiment is None:
-                location = (self.folder / "artifacts").as_uri() if self.is_embedded else None
-                tags = {"mlflow.experimentKind": "custom_model_development"}
-                yield self._client.create_experiment(self.project, location, tags)
-                return
-            if experiment.lifecycle_stage == "deleted":
-                self._client.restore_experiment(experiment.experiment_id)
-            yield experiment.experiment_id
+            try:
+                if self.is_embedded:
+                    self._prepare_database()
+                yield self._experiment_id()
+            except MlflowException as error:
+                raise OperationError(f"MLflow failed: {error.message.splitlines()[0]}") from error
+
+    def _experiment_id(self) -> str:
+        experiment = self._client.get_experiment_by_name(self.project)
+        if experiment is None:
+            location = (self.folder / "artifacts").as_uri() if self.is_embedded else None
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            return self._client.create_experiment(self.project, location, tags)
+        if experiment.lifecycle_stage == "deleted":
+            self._client.restore_experiment(experiment.experiment_id)
+        return experiment.experiment_id
 
     def _prepare_database(self) -> None:
         """Start again after a half-made store, and follow a project that was moved or copied."""

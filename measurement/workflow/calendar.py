@@ -57,7 +57,7 @@ def _entry(
             fault += " Until it is mended, its last good version stays in use."
         except InputError:
             pass
-    return Entry(name, evidence, evidence and evidence.status(data.last_day.date()), fault)
+    return Entry(name, evidence, evidence.status(data.last_day.date()) if evidence else None, fault)
 
 
 def _checked(values: dict, data: Dataset, taken: dict[str, str]) -> Evidence:

@@ -20,6 +20,8 @@ def load_data(project: Project, tested: Callable[[Sequence[Check]], None] | None
 
 def freshness(project: Project, today: date | None = None) -> Check:
     last, limit = project.warehouse.last_day(), project.settings.refresh.max_data_age_days
+    if last is None:
+        return Check("data_is_fresh", False, "No data is loaded.")
     age = ((today or date.today()) - last).days
     if age <= limit:
         return Check("data_is_fresh", True, f"The data runs to {last}.")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from measurement import geo
@@ -54,10 +55,9 @@ def inputs_key(project: Project, entry: Entry) -> str:
     if not isinstance(test, Experiment):
         return fingerprint((test, entry.status))
     if entry.status == "finished":
-        chosen = (settings.read, settings.model)
-        inputs = (_data_for(project, test), _earlier(project, test), chosen)
+        inputs = [_data_for(project, test), _earlier(project, test), settings.read, settings.model]
     else:
-        inputs = (project.data, geo_tests(project.calendar), (settings.read, settings.design))
+        inputs = [project.data, geo_tests(project.calendar), settings.design]
     return fingerprint((test, inputs, settings.seed, release()))
 
 
@@ -171,7 +171,7 @@ def _data_for(project: Project, test: Experiment) -> Dataset:
     """The data up to the test's last day, so that later weeks do not have it read again."""
     data = project.data.between(None, pd.Timestamp(test.last_day))
     events = tuple(event for event in data.events if event.start <= data.last_day.date())
-    running = data.total_spend.any(axis=(0, 1))
+    running = np.abs(data.total_spend).sum(axis=(0, 1)) > 0
     tested = set(map(name_key, test.channels))
     keep = [m for m, name in enumerate(data.channels) if running[m] or name_key(name) in tested]
     return replace(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from measurement.config.operations import WebhookSettings
 from measurement.config.project import ProjectSettings
@@ -124,7 +124,7 @@ class Project:
 
         return read_calendar(self.experiment_files, self.data, self.state / "experiments")
 
-    def _load(self, grain: str) -> "Dataset":
+    def _load(self, grain: Literal["data", "model"]) -> "Dataset":
         _ = self.stamp
         return self.warehouse.load_dataset(grain)
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from measurement.config.operations import Event
 from measurement.findings import Findings
 from measurement.progress import log
 from measurement.storage.history import Refresh
@@ -125,7 +126,7 @@ def past_roas(project: Project) -> pd.DataFrame:
 
 def _announce(project: Project, entry: Refresh) -> None:
     if entry.status in ("refused", "waiting"):
-        event = "refusal" if entry.status == "refused" else "approval"
+        event: Event = "refusal" if entry.status == "refused" else "approval"
         project.outbox.send(
             event, f"{entry.number} {entry.key}", acceptance.verdict(project, entry)
         )

@@ -69,7 +69,7 @@ def experiments_table(experiments: Iterable[ExperimentFindings]) -> pd.DataFrame
 
 def _rows(found: ExperimentFindings) -> list[dict[str, Any]]:
     test = found.evidence
-    row = {"id": found.name, "status": found.status, "fault": found.fault}
+    row: dict[str, Any] = {"id": found.name, "status": found.status, "fault": found.fault}
     if test:
         row |= _described(test)
     if isinstance(test, LiftStudy):

@@ -1,12 +1,15 @@
 """One experiment file from start to finish: examined, tracked, written out and announced."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+from measurement.storage.store import Stored
 from measurement.storage.tracking import Run
 from measurement.workflow import agenda, experiments, files, records
 from measurement.workflow.project import Project
 
-_TRACKERS = {
+_TRACKERS: dict[str, Callable[[Project, Stored[Any]], Run]] = {
     "power": records.track_power,
     "reading": records.track_read,
     "structural": records.track_structural,

@@ -27,7 +27,7 @@ from measurement.workflow.refresh import refresh
 os.environ.update(QUIET)
 BRAND = simulation.tested_geo_brand(0, geos=12)
 SETTINGS = {
-    "model": {"geo_level": False},
+    "model": {"geo_level": False, "sampler": {"draws": 250, "min_ess": 100, "max_rhat": 1.1}},
     "scenarios": {"lean": {"budget_change": -0.1}},
     "next_test": {"weeks": [4], "kinds": ["go_dark"]},
     "refresh": {"max_data_age_days": 36500},

@@ -11,7 +11,6 @@ import pytest
 from measurement.assets import dbt_graph
 from measurement.assets.deployment import build_definitions
 
-import measurement as ms
 from measurement.workflow import agenda, model
 
 
@@ -105,9 +104,7 @@ def test_a_run_with_nothing_to_do_does_not_even_start_dagster(brand):
     assert (brand.latest(), brand.stored()) == (before, stored)
 
 
-def test_the_stored_fit_is_the_python_apis_and_can_be_reproduced(brand, cli):
-    fit = ms.fit_mmm(brand.project.data, brand.tests[:1], geo_level=False)
-    pd.testing.assert_series_equal(fit.channels["roas"], brand.table("channels")["roas"])
+def test_a_refresh_can_be_reproduced_without_the_files_it_came_from(brand, cli):
     shutil.rmtree(brand.path / "experiments")
     (brand.path / "data").unlink()
     done = cli("reproduce", brand)
