@@ -2,24 +2,27 @@
 
     python -m benchmarks.report_speed
 
-The fits are short. Drawing thins any posterior to a few hundred draws, so that changes little.
+The fits are short and skip their gate. Drawing thins any posterior to a few hundred draws.
 """
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import measurement as ms
 from measurement import planning, report, simulation
 from measurement.findings import ExperimentFindings, Findings
 
 SHORT = {"tune": 60, "draws": 200, "attempts": 1}
-UNGATED = {"min_ess": 1, "max_rhat": 100, "max_divergent_share": 1}
+UNREFINED: dict[str, Any] = {"hidden_demand": False, "slope": 1.0}
 
 
 def _findings(brand: simulation.Brand, geo_level: bool) -> Findings:
     tests = brand.experiments[:2]
-    fit = ms.fit_mmm(brand.data, tests, geo_level=geo_level, sampler=SHORT | UNGATED)
+    fit = ms.fit_mmm(brand.data, tests, geo_level=geo_level, sampler=SHORT, **UNREFINED)
+    fit = replace(fit, checks=tuple(check for check in fit.checks if not check.blocking))
     plan = ms.plan_budget(fit, objective="mean")
     return Findings(
         "Brand",

@@ -65,7 +65,8 @@ def ungated(fit):
 @pytest.fixture(scope="session")
 def quick_fit():
     def fit(data, evidence=(), sampler=SHORT, **overrides):
-        return ungated(ms.fit_mmm(data, evidence, geo_level=False, sampler=sampler, **overrides))
+        simple = {"geo_level": False, "hidden_demand": False, "slope": 1.0}
+        return ungated(ms.fit_mmm(data, evidence, sampler=sampler, **simple, **overrides))
 
     return fit
 
