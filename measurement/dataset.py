@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from measurement.names import NATIONAL as NATIONAL
 from measurement.period import Period
 
 KpiKind = Literal["revenue", "count"]
-DateLike = str | date | pd.Timestamp
+DateLike: TypeAlias = str | date | pd.Timestamp
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,8 @@ class Grid:
     def totals(self, cells: Positions, values: Array | None = None) -> Array:
         """(geo + 1, time): the sum of `values` in each cell, or its number of rows."""
         geos, periods = self.shape
-        return np.bincount(cells, values, (geos + 1) * periods).reshape(geos + 1, periods)
+        sums = np.bincount(cells, values, (geos + 1) * periods)
+        return sums.astype(float, copy=False).reshape(geos + 1, periods)
 
     def require_complete(self, present: NDArray[np.bool_], what: str) -> None:
         if present.all():

@@ -8,7 +8,8 @@ with files as (
 )
 
 select
-    coalesce(min(file) || ': the', 'The') || ' control ' || {{ quoted('name') }} || ' is missing for '
+    coalesce(min(file) || ': the', 'The') || ' control ' || {{ quoted('name') }}
+    || ' is missing for '
     || {{ first_few("concat_ws(' ', nullif(geo, 'national'), date)", 10) }}
     || '. Add the values, or set sources.missing_controls to interpolate (between values) or zero.'
     as message

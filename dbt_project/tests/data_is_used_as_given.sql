@@ -1,7 +1,8 @@
 with files as (select file_id, file from {{ source('raw', 'files') }}),
 
 set_aside as (
-    select file_id, kind, fate, sum("rows") as "rows", min(first_row) as first_row, sum(converted) as amount
+    select file_id, kind, fate, sum("rows") as "rows", min(first_row) as first_row,
+        sum(converted) as amount
     from {{ ref('reconciliation') }}
     where fate != 'kept'
     group by all
@@ -64,7 +65,8 @@ union all
 select
     'The KPI is missing for ' || {{ first_few("geo || ' ' || date", 20) }} || '. '
     || case missing_kpi
-        when 'drop_geos' then 'These geos are left out: ' || string_agg(distinct geo, ', ' order by geo) || '.'
+        when 'drop_geos' then 'These geos are left out: '
+        || string_agg(distinct geo, ', ' order by geo) || '.'
         when 'zero' then 'It is taken as zero.'
         else 'It is interpolated.'
     end

@@ -1,6 +1,7 @@
 -- depends_on: {{ ref('reconciliation') }}
 with unknown as (
-    select file, typed_geo as typed, {{ first_few('"row"') }} as places, sum(value) as amount, stg_rows.kind
+    select file, typed_geo as typed, {{ first_few('"row"') }} as places, sum(value) as amount,
+        stg_rows.kind
     from {{ ref('stg_rows') }} as stg_rows
     join {{ source('raw', 'files') }} using (file_id)
     where fate = 'unknown geo'
@@ -33,7 +34,8 @@ select
     || 'Correct it, map it in sources.geo_aliases, or set sources.unknown_geos to '
     || if(kind = 'spend', 'national or drop.', 'drop.') as message
 from suggested, {{ source('raw', 'settings') }}
-where kpi_is_readable and (unknown_geos = 'error' or (unknown_geos = 'national' and kind != 'spend'))
+where kpi_is_readable
+    and (unknown_geos = 'error' or (unknown_geos = 'national' and kind != 'spend'))
 
 union all
 select

@@ -7,11 +7,14 @@ with gaps as (
     group by all
 ),
 
-spellings as (select place, min(typed) as typed from {{ ref('stg_geos') }} where in_kpi group by all),
+spellings as (
+    select place, min(typed) as typed from {{ ref('stg_geos') }} where in_kpi group by all
+),
 
 listed as (
     select
-        file || ': the KPI is missing' || if(typed = '', '', ' for ' || typed) || ' on ' || dates as gap,
+        file || ': the KPI is missing' || if(typed = '', '', ' for ' || typed) || ' on '
+        || dates as gap,
         file,
         missing
     from gaps
@@ -22,7 +25,9 @@ select
     array_to_string(min(gap, 40), '.' || chr(10)) || '.' || chr(10)
     || printf('Missing values in all: %,d. ', sum(missing)::bigint)
     || 'Add them, narrow sources.start and sources.end, or set sources.missing_kpi to zero'
-    || if(missing_kpi = 'interpolate', ' or drop_geos: nothing is interpolated past a geo''s first or last value.', ', interpolate or drop_geos.')
+    || if(missing_kpi = 'interpolate',
+        ' or drop_geos: nothing is interpolated past a geo''s first or last value.',
+        ', interpolate or drop_geos.')
     as message
 from listed, {{ source('raw', 'settings') }}
 where kpi_is_readable

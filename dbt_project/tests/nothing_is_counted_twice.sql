@@ -13,7 +13,8 @@ cells as (
 ),
 
 twins as (
-    select one.kind, one.name, one.file_id, other.file_id as other_file_id, min(one.first_day) as day
+    select one.kind, one.name, one.file_id, other.file_id as other_file_id,
+        min(one.first_day) as day
     from cells as one
     join cells as other
         on one.kind = other.kind and one.name = other.name and one.first_day = other.first_day
@@ -27,7 +28,8 @@ twins as (
 ),
 
 split as (
-    select channel, date, sum(spend) filter (geo is null) as whole, sum(spend) filter (geo is not null) as parts
+    select channel, date, sum(spend) filter (geo is null) as whole,
+        sum(spend) filter (geo is not null) as parts
     from {{ ref('spend') }}
     where channel in (select channel from {{ ref('spend') }} where geo is null)
     group by all
@@ -41,7 +43,8 @@ kpi_parts as (
 )
 
 select
-    one.file || ' and ' || other.file || ' both give ' || if(name = '', 'the KPI', {{ quoted('name') }})
+    one.file || ' and ' || other.file || ' both give '
+    || if(name = '', 'the KPI', {{ quoted('name') }})
     || ' from ' || day || '. Keep one, or match both with one path such as data/export_*.csv, '
     || 'so that the later replaces the earlier.' as message
 from twins

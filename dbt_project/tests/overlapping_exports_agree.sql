@@ -12,8 +12,10 @@ with pairs as (
 )
 
 select
-    older.file || ', row ' || first_row || ': ' || newer.file || ' gives other amounts for the same '
-    || 'dates' || if(is_plainly_older, ', too far apart to be a restatement', ', and neither is plainly the later export')
+    older.file || ', row ' || first_row || ': ' || newer.file
+    || ' gives other amounts for the same '
+    || 'dates' || if(is_plainly_older, ', too far apart to be a restatement',
+        ', and neither is plainly the later export')
     || '. Under ' || older.setting || ' set `overlap: last_file` if the last in name order is '
     || 'right, or `overlap: sum` if they hold different accounts.' as message
 from pairs

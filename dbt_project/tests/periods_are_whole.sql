@@ -7,7 +7,8 @@ group by model_period, model_date
 
 union all
 select
-    (select arg_min(file, covered_to) from {{ ref('stg_coverage') }} join {{ source('raw', 'files') }} using (file_id))
+    (select arg_min(file, covered_to)
+        from {{ ref('stg_coverage') }} join {{ source('raw', 'files') }} using (file_id))
     || ' is stale, so ' || min(day) || ' to ' || max(day) || ' is left out until it catches up.'
 from {{ ref('calendar') }}
 where not is_covered

@@ -15,7 +15,8 @@ select
     || concat_ws(', ', day, nullif(typed_geo, ''), if(files.kind = 'spend', nullif(name, ''), null))
     || '). Remove it, or under ' || setting || ' set `duplicates: sum` to add such rows up or '
     || '`duplicates: last` to keep the last.'
-    || if(typed_geo = '', ' If the rows are regions, name their column with `columns: {geo: ...}`.', '')
+    || if(typed_geo = '', ' If the rows are regions, name their column with `columns: {geo: ...}`.',
+        '')
     as message
 from examples
 join {{ source('raw', 'files') }} as files using (file_id)

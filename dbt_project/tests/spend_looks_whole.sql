@@ -33,7 +33,8 @@ channels as (
 
 select
     {{ quoted('channel') }} || ' ran without a break until ' || last_date
-    || ' and has no spend since. That counts as zero: check that its export is not stale.' as message
+    || ' and has no spend since. That counts as zero: check that its export is not stale.'
+    as message
 from channels
 where active >= 8 and active = last_number - first_number + 1 and last_number < periods
 
@@ -45,7 +46,8 @@ from channels
 having min(first_number) > 1
 
 union all
-select {{ quoted('channel') }} || ' has refunds: its spend is negative in ' || refunds || ' geo-periods.'
+select {{ quoted('channel') }} || ' has refunds: its spend is negative in ' || refunds
+    || ' geo-periods.'
 from channels
 where refunds > 0
 

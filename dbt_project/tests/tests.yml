@@ -44,7 +44,7 @@ data_tests:
       severity: error
       meta: {dagster: {ref: {name: calendar}}}
   - name: sources_are_current
-    description: No source stops long before the KPI does.
+    description: No source stops long before the KPI does, or starts after it ends.
     config:
       severity: error
       meta: {dagster: {ref: {name: stg_coverage}}}

@@ -6,7 +6,8 @@ with by_file as (
 ),
 
 expected as (
-    select kind, name, sum(in_marts) as in_marts, sum(in_model) as in_model, sum(magnitude) as magnitude
+    select kind, name, sum(in_marts) as in_marts, sum(in_model) as in_model,
+        sum(magnitude) as magnitude
     from {{ ref('reconciliation') }}
     where is_kept and kind != 'controls'
     group by all
@@ -21,7 +22,8 @@ filled as (
 ),
 
 found as (
-    select kind, name, coalesce(sum(in_marts), 0) as in_marts, coalesce(sum(in_model), 0) as in_model
+    select kind, name, coalesce(sum(in_marts), 0) as in_marts,
+        coalesce(sum(in_model), 0) as in_model
     from (
         select 'kpi' as kind, '' as name, sum(kpi) as in_marts from {{ ref('kpi') }}
         union all by name
@@ -29,13 +31,17 @@ found as (
         union all by name
         select 'kpi' as kind, '' as name, -in_marts as in_marts, -in_model as in_model from filled
         union all by name
-        select 'spend' as kind, channel as name, sum(spend) as in_marts from {{ ref('spend') }} group by all
+        select 'spend' as kind, channel as name, sum(spend) as in_marts
+        from {{ ref('spend') }} group by all
         union all by name
-        select 'spend' as kind, channel as name, sum(spend) as in_model from {{ ref('model_spend') }} group by all
+        select 'spend' as kind, channel as name, sum(spend) as in_model
+        from {{ ref('model_spend') }} group by all
         union all by name
-        select 'organic' as kind, name, sum(value) as in_marts from {{ ref('organic') }} group by all
+        select 'organic' as kind, name, sum(value) as in_marts
+        from {{ ref('organic') }} group by all
         union all by name
-        select 'organic' as kind, name, sum(value) as in_model from {{ ref('model_organic') }} group by all
+        select 'organic' as kind, name, sum(value) as in_model
+        from {{ ref('model_organic') }} group by all
     )
     group by all
 ),
@@ -54,7 +60,8 @@ differences as (
 
 select
     what || ': the sources hold ' || {{ money('coalesce(stated, 0)') }} || ' but the warehouse '
-    || {{ money('coalesce(held, 0)') }} || '. This is a fault in measurement, not in your data.' as message
+    || {{ money('coalesce(held, 0)') }}
+    || '. This is a fault in measurement, not in your data.' as message
 from differences
 where abs(coalesce(stated, 0) - coalesce(held, 0)) > 1e-9 * coalesce(magnitude, 0) + 1e-6
     -- Rows that could not be read have their own message.

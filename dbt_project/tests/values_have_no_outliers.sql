@@ -3,7 +3,9 @@ with local as (
         geo,
         date,
         kpi,
-        median(kpi) over (partition by geo order by date rows between 7 preceding and 7 following) as usual
+        median(kpi) over (
+            partition by geo order by date rows between 7 preceding and 7 following
+        ) as usual
     from {{ ref('kpi') }}
 ),
 
@@ -21,7 +23,8 @@ ranked as (
 )
 
 select
-    'The KPI of ' || geo || ' is far from its usual level on ' || {{ first_few('date') }} || ', as in '
+    'The KPI of ' || geo || ' is far from its usual level on ' || {{ first_few('date') }}
+    || ', as in '
     || {{ money('arg_min(kpi, date)') }} || ' against ' || {{ money('arg_min(usual, date)') }}
     || '. Correct it, or log the cause in data/events.csv.' as message
 from scored

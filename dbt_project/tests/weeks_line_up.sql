@@ -6,7 +6,8 @@ with weekly as (
 )
 
 select
-    min(file) || ': its weeks' || if(count(distinct name) = 1 and min(name) != '', ' for ' || {{ quoted('min(name)') }}, '')
+    min(file) || ': its weeks'
+    || if(count(distinct name) = 1 and min(name) != '', ' for ' || {{ quoted('min(name)') }}, '')
     || ' start on ' || dayname(first_day) || ', but the model''s on ' || dayname(model_origin)
     || '. Under ' || setting || ' set `date_label: end` if its dates end their weeks, '
     || '`period: day` if they are single days, or `spread: true` to share each week over its days.'
@@ -22,8 +23,8 @@ group by setting, first_day, model_origin
 union all
 select
     min(file) || ' runs from six days before the KPI''s first date to its last date, so the KPI''s '
-    || 'dates seem to end their weeks. Set `date_label: end` under sources.kpi or, if they do start '
-    || 'them, `spread: true` under ' || setting || '.'
+    || 'dates seem to end their weeks. Set `date_label: end` under sources.kpi or, if they '
+    || 'do start them, `spread: true` under ' || setting || '.'
 from {{ ref('stg_coverage') }}
 join {{ source('raw', 'files') }} using (file_id)
 cross join {{ source('raw', 'settings') }}

@@ -15,6 +15,7 @@ class Findings:
     """A fault stops the load. A note tells of something that was done to the data."""
 
     entries: list[tuple[Severity, str]] = field(default_factory=list)
+    currency_signs: dict[str, str] = field(default_factory=dict)  # each with its first file
 
     @property
     def faults(self) -> list[str]:

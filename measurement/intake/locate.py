@@ -27,6 +27,8 @@ class Located:
         pattern = Path(self.source.path.replace("\\", "/")).expanduser()
         if (self.folder / pattern).is_file():
             return [self.folder / pattern]
+        if (self.folder / pattern).is_dir():
+            raise InputError(f"{self.setting}: {pattern} is a folder. Write {pattern}/*.csv.")
         names = glob.glob(str(pattern), root_dir=self.folder, recursive=True)  # noqa: PTH207
         found = [self.folder / name for name in sorted(names)]
         # Excel keeps a lock file beside each open workbook.

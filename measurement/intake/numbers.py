@@ -27,13 +27,14 @@ _DRESSED = re.compile(
 )
 _DASHES = str.maketrans(dict.fromkeys("\u2212\u2013\u2014", "-"))
 _SIGN_WORDS = ("kr", "kr.", "zł", "Kč", "Ft", "lei", "Fr.", "Rs", "Rs.", "Rp", "R", "円", "元", "%")
+_SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}
 _SAMPLE = 20_000
 _UNKNOWN = ("na", "n/a", "#n/a", "nan", "null", "none")
 
 
 @dataclass(frozen=True)
 class Amounts:
-    """One column's values, each once if they repeat, without their currency signs, brackets and spaces."""
+    """One column's values, without their currency signs, brackets and spaces."""
 
     codes: NDArray[np.intp]
     digits: pd.Series
@@ -59,7 +60,9 @@ class Amounts:
 
     @property
     def currencies(self) -> list[str]:
-        return sorted(set(self.units.unique()) - {"", "%"})
+        """The currency signs that were seen, with the commonest codes turned to theirs."""
+        units = set(self.units.unique()) - {"", "%"}
+        return sorted({_SIGNS.get(unit.upper(), unit) for unit in units})
 
     def values(self, mark: str) -> Array:
         """Each row's number, or NaN."""

@@ -149,12 +149,17 @@ def _extra(cells: Cells, role: str, column: str, numbers: Numbers) -> Array:
 
 
 def _check_currency_signs(cells: Cells, layout: Layout, numbers: dict[str, Numbers]) -> None:
+    """A sign does not name a currency, as $ shows, but two different ones rule out a shared one."""
     if cells.located.kind not in ("kpi", "spend") or "currency" in layout.labels:
         return
-    signs = sorted({sign for item in layout.measures for sign in numbers[item.column].currencies})
-    if len(signs) > 1:
+    seen = {} if cells.located.source.currency else cells.findings.currency_signs
+    before = len(seen)
+    for measure in layout.measures:
+        for sign in numbers[measure.column].currencies:
+            seen.setdefault(sign, cells.label)
+    if len(seen) > max(before, 1):
         cells.findings.add(
             "fault",
-            f"{cells.label}: its amounts are in {' and '.join(signs)}. Add a currency column, "
-            "and give rates in data/rates.csv.",
+            f"{' and '.join(dict.fromkeys(seen.values()))}: amounts are in {' and '.join(seen)}. "
+            "Give each source a `currency:` or a currency column, and rates in data/rates.csv.",
         )

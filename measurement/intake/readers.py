@@ -79,13 +79,26 @@ def read_delimited(text: IO[str], label: str, wanted: Collection[str], lines: in
         raise InputError(f"{label}: {reason}. Look for a stray quote or separator.") from None
     cells.index += top + 1
     names = header_names(rows[top])
-    for _, beyond in cells.iloc[:, len(names) :].items():
-        if (long := beyond.str.strip() != "").any():
+    _require_whole_rows(cells, len(names), label, delimiter)
+    return Table(label, cells.iloc[:, : len(names)].set_axis(names, axis=1), delimiter)
+
+
+def _require_whole_rows(cells: pd.DataFrame, width: int, label: str, delimiter: str) -> None:
+    for place, column in cells.items():
+        if place >= width and (long := column.str.strip() != "").any():
             raise InputError(
                 f"{label}, row {long.idxmax()}: more cells than the header has names. "
                 f"Put values that hold {delimiter!r} in quotes, or name the extra column."
             )
-    return Table(label, cells.iloc[:, : len(names)].set_axis(names, axis=1), delimiter)
+        # Two stray quotes make one cell of all the rows between them.
+        broken = column[column.str.contains("\n", regex=False)].astype(str)
+        dated = broken.str.contains(r"[0-9][-/. ][0-9A-Za-z]+[-/. ,]+[0-9]")
+        swallowed = dated & (broken.str.count(re.escape(delimiter)) >= width - 1)
+        if swallowed.any():
+            raise InputError(
+                f"{label}, row {swallowed.idxmax()}: a stray quote runs on into the next rows. "
+                "Remove it."
+            )
 
 
 def _all_cells(text: IO[str], delimiter: str, top: int, sample: list[list[str]]) -> pd.DataFrame:

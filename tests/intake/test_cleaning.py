@@ -440,3 +440,15 @@ def test_small_tables_as_people_type_them(load, kpi):
     found = [(event.name, event.start.day, event.end.day, event.geo) for event in data.events]
     assert found == [("fire", 2, 3, "york"), ("sale", 20, 20, None)]
     assert data.population.tolist() == [812_000, 202_800]
+
+
+def test_sources_with_different_currency_signs_are_not_mixed(load, kpi, spend):
+    files = {"kpi": kpi.assign(kpi="£5"), "spend": spend.assign(spend="$2")}
+    with pytest.raises(InputError, match=r"kpi.csv and data/spend.csv: amounts are in £ and \$"):
+        load(files)
+    assert spent(load(files | {"spend": spend.assign(spend="2 GBP")})) == {"search": 112}
+
+
+def test_a_source_wholly_after_the_kpi_is_not_dropped(load, table, kpi):
+    with pytest.raises(InputError, match=r"controls.csv starts on 2025-01-01, after the KPI ends"):
+        load({"kpi": kpi, "controls": table("2025-01-01", price=1)})

@@ -158,6 +158,7 @@ def test_where_keeps_some_rows(read):
         (CLEAN.replace("1234.5", "1,234.5"), "row 2: more cells than the header"),
         (CLEAN + LINES[0] * 200 + "2024-01-15,a,tv,1,2,3\n", "line 205"),
         (CLEAN.replace("NA", '"NA'), "stray quote"),
+        (CLEAN.replace("NA", '"NA').replace("234,", '234",'), "row 3: a stray quote runs on"),
         (CLEAN.replace("2024-01-13", ""), "row 2: date is empty, not a date"),
         (CLEAN + ",,,999\n", "row 5: date is empty"),
         (CLEAN.replace("2024-01-13", "2205-01-13"), "row 2: .*year mistyped"),

@@ -2,7 +2,8 @@ with given as (
     select period as date, geo, name, level, amount, days
     from {{ ref('stg_observations') }}
     join {{ ref('stg_shares') }} using (grain_id, first_day)
-    where kind = 'controls' and is_kept and (geo is null or geo in (select geo from {{ ref('geos') }}))
+    where kind = 'controls' and is_kept
+        and (geo is null or geo in (select geo from {{ ref('geos') }}))
 ),
 
 -- A category becomes one series per level but the commonest. A blank is a level like any other.

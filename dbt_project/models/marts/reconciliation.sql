@@ -12,7 +12,8 @@ with shares as (
 placed as (
     select
         observations.* replace (
-            if(is_kept and geo not in (select geo from {{ ref('geos') }}), 'geo left out', fate) as fate
+            if(is_kept and geo not in (select geo from {{ ref('geos') }}), 'geo left out', fate)
+            as fate
         ),
         date between coalesce(settings.start, date) and coalesce(settings."end", date) as is_asked,
         coalesce(covered, 0) as covered,

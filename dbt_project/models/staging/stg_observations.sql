@@ -15,7 +15,8 @@ quotes as (
 rates as (
     select needed.*, quotes.rate
     from needed
-    asof join quotes on quotes.currency = needed.foreign_currency and quotes.since <= needed.first_day
+    asof join quotes
+        on quotes.currency = needed.foreign_currency and quotes.since <= needed.first_day
     where quotes.date is null or needed.first_day - quotes.date <= 366
 ),
 

@@ -1,5 +1,6 @@
 with series as (
-    select series.*, files.source_id, files.kind, coalesce(own.grain_id, shared.grain_id) as grain_id
+    select series.*, files.source_id, files.kind,
+        coalesce(own.grain_id, shared.grain_id) as grain_id
     from {{ source('raw', 'series') }} as series
     join {{ source('raw', 'files') }} as files using (file_id)
     left join {{ source('raw', 'grains') }} as own
