@@ -1,6 +1,7 @@
 """Where an experiment stands, in a headline and a few sentences. Only a read gives an effect."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from measurement.check import Check
 from measurement.experiment import LiftStudy
@@ -35,6 +36,16 @@ def checks_of(found: ExperimentFindings) -> list[Check]:
     if found.fault and found.status != "broken":
         run.append(Check("its_file", False, f"Its last good version is in use. {found.fault}"))
     return list(dict.fromkeys(run))
+
+
+def read_checks(tests: Sequence[ExperimentFindings]) -> list[Check]:
+    """The checks of the finished tests, each naming its test."""
+    return [
+        replace(check, message=f"{found.reading.id}: {check.message}")
+        for found in tests
+        if found.reading
+        for check in found.reading.checks
+    ]
 
 
 def table(tests: Sequence[ExperimentFindings]) -> Table:

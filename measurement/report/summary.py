@@ -9,7 +9,7 @@ import pandas as pd
 
 from measurement.estimate import Estimate
 from measurement.findings import Findings
-from measurement.report import budget, checks, experiments, returns
+from measurement.report import budget, checks, experiments, returns, standing
 from measurement.report.blocks import Tile
 from measurement.report.formats import (
     amount,
@@ -158,11 +158,11 @@ def _unused_points(findings: Findings, fit: "MMMFit") -> list[str]:
 
 
 def _checks_point(findings: Findings, fit: "MMMFit") -> str:
-    run = [*fit.checks, *findings.data_checks]
+    run = [*fit.checks, *standing.read_checks(findings.experiments), *findings.data_checks]
     if not (doubts := checks.doubts(run)):
-        return f"All {len(run)} checks on the model and the data passed."
-    subjects = listed((f"“{checks.title(check)}”" for check in doubts), 2)
-    return f"{len(doubts)} of {len(run)} checks gave a warning: {subjects}."
+        return f"All {len(run)} checks passed."
+    subjects = listed(dict.fromkeys(f"“{checks.title(check)}”" for check in doubts), 2)
+    return f"{len(doubts)} of {len(run)} checks raised a doubt: {subjects}."
 
 
 def _action(findings: Findings, fit: "MMMFit") -> Tile:

@@ -165,6 +165,14 @@ def test_doubts_about_a_channel_stand_beside_it(page, plain):
     }
 
 
+def test_a_warning_on_a_read_reaches_the_first_screen(page, plain, finished):
+    reading = replace(finished.reading, checks=(Check("no_leak", False, "Budget leaked."),))
+    fit, tests = replace(plain.fit, checks=()), (replace(finished, reading=reading),)
+    shown = page(replace(plain, fit=fit, experiments=tests))
+    assert "1 of 1 checks raised a doubt: “Leaks between the groups”." in shown.text("header")
+    assert f"{reading.id}: Budget leaked." in shown.text("#checks")
+
+
 def test_change_nothing_promises_nothing(page, plain):
     plan = ms.plan_budget(plain.fit, max_change=0)
     next_test = planning.next_test(plain.fit)
