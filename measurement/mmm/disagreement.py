@@ -83,7 +83,7 @@ def calibration_checks(table: pd.DataFrame) -> list[Check]:
     apart = table[table["verdict"].isin(["warning", "conflict"])]
     reasons = " ".join(f"{name} was left out: {why}" for name, why in left_out["reason"].items())
     clashes = " ".join(
-        f"{name}: the history says {row['model']:.2f}, the test {row['experiment']:.2f} "
+        f"{name}: the history says {row['model']:.3g}, the test {row['experiment']:.3g} "
         f"(z = {row['z']:.1f})."
         for name, row in apart.iterrows()
     )
@@ -125,7 +125,7 @@ def reconcile(
         if abs(difference) > WARNING_Z * np.sqrt(noise + drift + translated.var()):
             widening[[first, second]] = np.maximum(widening[[first, second]], difference**2 / noise)
             messages.append(
-                f"{one.id} ({one.measured_return:.2f}) and {other.id} ({other.measured_return:.2f})"
+                f"{one.id} ({one.measured_return:.3g}) and {other.id} ({other.measured_return:.3g})"
                 " contradict each other, so both count less. Check what changed between them."
             )
     widened = [

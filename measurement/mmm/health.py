@@ -47,7 +47,8 @@ def health_checks(fit: MMMFit) -> list[Check]:
             f"Part of the apparent return of {chased} was put down to unlogged demand: sales "
             "follow slow swings of its spend more than quick ones. Log launches, or test it."
             if chased
-            else "No channel's spend seems to follow slow, unlogged demand.",
+            else "Slow and quick swings of spend tell the same story. Only a test can show whether "
+            "spend follows demand week by week.",
         ),
         Check(
             "learned_from_data",

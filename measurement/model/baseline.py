@@ -20,6 +20,7 @@ WEEKDAY_SD = 0.3
 EVENT_SD = 0.5
 HOLIDAY_SD = 0.2
 CONTROL_SD = 0.2
+HARMONIC_DECAY = 2.0  # the prior SD of the nth yearly harmonic falls as this power of n
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +78,18 @@ def _seasons(period: Period, settings: ModelSettings, dates: pd.DatetimeIndex) -
     angle = 2 * np.pi * _days(dates) / DAYS_PER_YEAR
     harmonics = min(settings.yearly_harmonics, round(DAYS_PER_YEAR / period.days) // 2)
     terms = [
-        Term(f"yearly {wave.__name__} {n}", "seasonality", wave(n * angle) / n, is_yearly=True)
+        Term(
+            f"yearly {wave.__name__} {n}",
+            "seasonality",
+            wave(n * angle) / n**HARMONIC_DECAY,
+            is_yearly=True,
+        )
         for n in range(1, harmonics + 1)
         for wave in (np.sin, np.cos)
     ]
     if period.days == 1 and settings.weekday_seasonality:
         terms += [
-            Term(f"weekday {day}", "seasonality", WEEKDAY_SD * ((dates.dayofweek == day) - 1 / 7))
+            Term(f"weekday {day}", "seasonality", WEEKDAY_SD * ((dates.day_of_week == day) - 1 / 7))
             for day in range(7)
         ]
     return terms

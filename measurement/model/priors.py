@@ -14,7 +14,7 @@ LOGISTIC_90 = float(np.log(19))
 CURVE_ROWS = ("half_life", "peak", "bend", "slope", "late", "variant", "demand", "slowness")
 CERTAIN = 40.0  # a logit that leaves nothing to the other side
 _SHAPE_LOGITS = {
-    "auto": ((-1.0, 2.5), (0.0, 1.5)),
+    "auto": ((-2.0, 3.5), (0.0, 1.5)),
     "none": ((-CERTAIN, 0), (-CERTAIN, 0)),
     "geometric": ((-CERTAIN, 0), (-CERTAIN, 0)),
     "binomial": ((-CERTAIN, 0), (CERTAIN, 0)),
@@ -23,14 +23,16 @@ _SHAPE_LOGITS = {
 }
 LEAST_DELAY_WEEKS = (0.8, 0.6)  # of a delayed shape's peak, and of its half-width
 PEAK_WEEKS = (1.0, 0.7)  # past the least: median, SD of the log
-HALF_SATURATION = (1.3, 0.5)  # in usual active periods' spend
+HALF_SATURATION = (1.4, 0.45)  # in usual active periods' spend
 FREE_SLOPE_SD = 0.4  # of the log
-DEMAND = (-3.0, 2.5)  # mean and SD, before a softplus, in guessed returns
-POOLED_SPREAD = 0.32  # logistic scale of log returns around their common level
-ORGANIC_SPREAD = 0.7
+DEMAND = (-4.0, 3.0)  # mean and SD, before a softplus, in guessed returns
+POOLED_SPREAD = 0.6  # logistic scale of log returns around their common level
+ORGANIC_SPREAD = 0.8
 TWIN_SPREAD = 1.0
 LEVEL_SD = 1.2
-SMOOTHNESS = (1.4, 0.35)
+TREND_SIZE = (-1.5, 1.6)  # log, relative to the KPI's usual step from one period to the next
+PERSISTENCE = (0.15, 0.35)  # of noise, before a tanh
+SMOOTHNESS = (1.6, 0.35)
 RANDOM_WALK = (1.0, 0.0)
 
 
@@ -173,4 +175,4 @@ def scale_priors(panel: Panel) -> dict[str, Array]:
 def _spectrum_prior(series: Array, smoothness: tuple[float, float]) -> list[tuple[float, float]]:
     """Trend size, its smoothness (1 is a random walk), noise size and autocorrelation."""
     step = np.log(max(np.median(np.diff(series).std(axis=-1)), 1e-6))
-    return [(step - 0.3, 1.2), smoothness, (step - 0.8, 1.2), (0.3, 0.45)]
+    return [(step + TREND_SIZE[0], TREND_SIZE[1]), smoothness, (step - 0.8, 1.2), PERSISTENCE]
