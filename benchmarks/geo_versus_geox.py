@@ -20,8 +20,9 @@ import pandas as pd
 from benchmarks.geo_panels import Trial, comparison_trials, simulated
 from measurement import geo
 from measurement.experiment import Experiment
-
-DRAWS = 5  # of our design in each window, since it is drawn at random
+from measurement.geo.estimators import Estimator, Panel
+from measurement.geo.layout import lay_out
+from measurement.geo.placebos import drawn_from
 
 
 def ask_geox(python: str, folder: Path, jobs: dict[str, tuple[Trial, bool]]) -> dict[str, Any]:
@@ -54,13 +55,18 @@ def volume(trial: Trial, test: Experiment) -> float:
     return trial.data.kpi[trial.data.geo_positions(test.treated), -trial.periods :].sum()
 
 
-def own_error(trial: Trial, draw: int) -> tuple[float, float]:
-    seed = DRAWS * trial.seed + draw
+def own_error(trial: Trial) -> tuple[float, float]:
+    """Realised and claimed. The draw could be any stored assignment, so all of them count."""
     design = geo.design_experiment(
-        trial.history, trial.periods, max_treated_share=0.3, seed=seed, tradeoffs=False
+        trial.history, trial.periods, max_treated_share=0.3, seed=trial.seed, tradeoffs=False
     )
     test = design.to_experiment("own", trial.start)
-    return geo.read_experiment(trial.data, test).incremental.value / volume(trial, test), design.se
+    layout = lay_out(trial.data, test)
+    panel, drawn = Panel.of(trial.data.kpi, layout.timeline), drawn_from(trial.data, test, layout)
+    assert drawn is not None
+    effects = Estimator("ridge").fit(panel, drawn).effects(panel).sum(axis=1)
+    np.testing.assert_allclose(effects[0], geo.read_experiment(trial.data, test).incremental.value)
+    return rms(effects / (drawn @ panel.future.sum(axis=1))), design.se
 
 
 def rms(values: Any) -> float:
@@ -73,7 +79,7 @@ def errors(python: str, cache: Path) -> None:
         jobs = {f"{panel}_{run:02}": (trial, run < 2) for run, trial in enumerate(trials)}
         answers = ask_geox(python, cache, jobs).values()
         done = [(t, answer) for t, answer in zip(trials, answers, strict=True) if "mde" in answer]
-        own = np.array([own_error(trial, draw) for trial, _ in done for draw in range(DRAWS)])
+        own = np.array([own_error(trial) for trial, _ in done])
         rows[panel] = {
             "windows": len(done),
             "geox": rms([geox_error(*pair) for pair in done]),

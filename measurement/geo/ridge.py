@@ -1,7 +1,7 @@
 """The default counterfactual: a ridge regression on all control geos, for many assignments at once.
 
 Each geo is first forecast from its own past. The control geos' surprises then predict the treated
-geos' surprises, through one covariance, `loadings @ loadings.T + diag(own)`, that serves every
+geos' surprises, through one covariance, a few factors plus each geo's own noise, that serves every
 assignment. An estimate is therefore a contrast: a weight for each geo, 1 where treated.
 """
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from measurement.estimate import Array
 from measurement.geo.noise import TINY, Noise, Timeline, forecast, innovations
+from measurement.geo.twins import Twins
 
 Mask = NDArray[np.bool_]
 
@@ -84,6 +85,7 @@ class Covariance:
     loadings: Array  # (geo, factor)
     own: Array  # (geo,)
     typical: Array  # (geo,): the variance that a geo of its size tends to have
+    twins: Twins
 
     @classmethod
     def estimate(cls, errors: Array, weights: Array, level: Array, periods: int) -> "Covariance":
@@ -98,27 +100,47 @@ class Covariance:
         errors = errors - uneven * min(1, (freedom + 3 * np.sqrt(2 * freedom)) / (evidence + TINY))
         # A period that is wild everywhere should not decide the factors alone.
         wildness = (rest**2 / own[:, None]).mean(axis=0) + 0.5
-        scaled = errors * np.sqrt(weights / wildness * (weights @ wildness) / own[:, None])
-        factors, unexplained = shrunk_factors(scaled, periods)
+        scale = np.sqrt(weights / wildness * (weights @ wildness) / own[:, None])
+        twins = Twins.find(rest * scale, periods)
+        factors, unexplained = shrunk_factors(twins.mix(errors * scale, -0.5), periods)
+        factors = twins.mix(factors, 0.5)
         # The shared movement may be far larger in the test than any so far, and must still cancel.
         energy = weights @ shared**2 + TINY
         seen = errors @ (weights * shared) * np.sqrt(LARGER_MOVEMENT / energy)
         unseen = level * np.sqrt(belief * (energy + UNSEEN_MOVEMENT * own.sum() / (level @ level)))
         loadings = np.column_stack([seen, unseen, factors * np.sqrt(own)[:, None]])
-        return cls(loadings, own * unexplained, typical)
+        return cls(loadings, own * unexplained, typical, twins)
 
     def contrasts(self, treated: Mask, control: Mask) -> Array:
         """(assignment, geo): 1 where treated, less the regression's weight on each control."""
-        scaled = self.loadings / self.own[:, None]
-        rank = scaled.shape[1]
-        products = (scaled[:, :, None] * self.loadings[:, None]).reshape(len(scaled), -1)
-        precision = (control @ products).reshape(-1, rank, rank) + np.eye(rank)
-        solved = np.linalg.solve(precision, (treated @ self.loadings)[..., None])[..., 0]
-        return treated - control * (solved @ scaled.T)
+        sd, partner, link = np.sqrt(self.own), self.twins.partner, self.twins.correlation
+        unit = self.loadings / sd[:, None]
+        rank = unit.shape[1]
+        # Woodbury's identity. The inverse of the controls' own correlation differs from the
+        # identity where `both` twins are controls; a control `alone` speaks for its treated twin.
+        both = (control & control[:, partner]) * (link / (1 - link**2))
+        alone = control * (link * sd[partner]) * treated[:, partner]
+
+        def outer(weights: Array, other: Array) -> Array:
+            return weights @ (unit[:, :, None] * other[:, None]).reshape(len(unit), -1)
+
+        precision = outer(control, unit)
+        if link.any():
+            precision += outer(both, link[:, None] * unit - unit[partner])
+        precision = precision.reshape(-1, rank, rank) + np.eye(rank)
+        needed = treated @ self.loadings - alone @ unit
+        fitted = np.linalg.solve(precision, needed[..., None])[..., 0] @ unit.T
+        weights = alone + control * fitted + both * (link * fitted - fitted[:, partner])
+        return treated - weights / sd
 
     def spread(self, contrasts: Array) -> Array:
         """The SD of each contrast's error, up to a factor that all of them share."""
-        return np.sqrt(((contrasts @ self.loadings) ** 2).sum(axis=1) + contrasts**2 @ self.own)
+        return np.linalg.norm(self._independent(contrasts), axis=1)
+
+    def _independent(self, contrasts: Array) -> Array:
+        """Each contrast's error as a sum of independent parts of unit variance."""
+        own = self.twins.mix((contrasts * np.sqrt(self.own)).T, 0.5).T
+        return np.hstack([contrasts @ self.loadings, own])
 
     def wary_spread(self, contrasts: Array) -> Array:
         """`spread`, raised half way to what is typical wherever history looks better than that.
@@ -130,8 +152,8 @@ class Covariance:
         return np.maximum(spread, np.hypot(spread, typical) / np.sqrt(2))
 
     def correlation(self, contrasts: Array) -> Array:
-        unit = contrasts / self.spread(contrasts)[:, None]
-        return (unit @ self.loadings) @ (unit @ self.loadings).T + unit * self.own @ unit.T
+        unit = self._independent(contrasts) / self.spread(contrasts)[:, None]
+        return unit @ unit.T
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import measurement as ms
 from measurement.geo.inference import Placebos, rank_test
 from measurement.geo.ridge import Covariance
 from measurement.geo.synthetic import simplex_weights
+from measurement.geo.twins import Twins
 
 METHODS = ["ridge", "tbr", "gbr", "sc", "ascm", "sdid"]
 
@@ -28,12 +29,23 @@ def test_rank_test_is_the_inversion_of_a_plain_count():
 
 def test_batched_contrasts_are_the_conditional_mean():
     rng = np.random.default_rng(0)
-    model = Covariance(rng.normal(size=(8, 3)), rng.uniform(1, 2, 8), np.ones(8))
-    full = model.loadings @ model.loadings.T + np.diag(model.own)
+    twins = Twins(np.array([4, 1, 3, 2, 0, 6, 5, 7]), np.array([5, 0, 3, 3, 5, 7, 7, 0]) / 10)
+    model = Covariance(rng.normal(size=(8, 3)), rng.uniform(1, 2, 8), np.ones(8), twins)
+    own = np.eye(8) + twins.correlation[:, None] * np.eye(8)[twins.partner]
+    full = model.loadings @ model.loadings.T + own * np.sqrt(np.outer(model.own, model.own))
     treated, control = np.arange(8) < 2, np.arange(8) > 2
     [contrast] = model.contrasts(treated[None], control[None])
     weights = np.linalg.solve(full[np.ix_(control, control)], full[control] @ treated)
     np.testing.assert_allclose(contrast, [1, 1, 0, *-weights])
+    assert model.spread(contrast[None]) ** 2 == pytest.approx(contrast @ full @ contrast)
+
+
+def test_only_geos_that_move_together_are_twins():
+    noise = np.random.default_rng(0).normal(size=(30, 60))
+    noise[7] += noise[3]
+    twins = Twins.find(noise, 60)
+    assert list(np.flatnonzero(twins.correlation)) == [3, 7]
+    assert twins.partner[3] == 7
 
 
 def test_simplex_weights_match_a_general_solver():
