@@ -52,7 +52,7 @@ class SamplerSettings(Settings):
     min_ess: float = Field(default=400, gt=0)
     max_rhat: float = Field(default=1.03, gt=1)
     max_divergent_share: float = Field(default=0.005, ge=0, le=1)
-    attempts: int = Field(default=4, ge=1, le=10)
+    attempts: int = Field(default=5, ge=1, le=10)
 
 
 class ModelSettings(Settings):

@@ -7,9 +7,10 @@ the history is given a twin of the channel to explain, and the experiments keep 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from measurement.estimate import Array
-from measurement.mmm.linearised import Linearised
+from measurement.mmm.linearised import Linearised, orthonormal
 from measurement.model.contrast import Contrast
 from measurement.model.effects import Effects
 from measurement.model.posterior import Draws
@@ -18,6 +19,7 @@ from measurement.model.priors import CERTAIN, Knowledge, Twin
 PRIOR_DOUBT = 0.3  # chance, before any test, that a channel's history misleads
 BIAS_SCALE = 0.7  # how far it then misleads, relative to the larger of the two answers
 LEAST_DOUBT = 0.05
+SMOOTHED_ROWS = 7
 
 
 def anchor(
@@ -30,7 +32,9 @@ def anchor(
         sizes = np.array([_relative_size(contrasts[n], predicted[n], slack[n]) for n in own])
         doubt, bias = _conflict(*sizes.T)
         if doubt > LEAST_DOUBT:
-            conflicts[int(channel)] = doubt, bias * alone.values["returns"][:, channel].mean()
+            # The twin also takes over what the model alone put down to unlogged demand.
+            bias *= alone.values["returns"][:, channel].mean()
+            conflicts[int(channel)] = doubt, bias + alone.hidden_returns[:, channel].mean()
     if not conflicts:
         return Knowledge()
 
@@ -49,7 +53,6 @@ def anchor(
                 spill_doubt=doubt * bias**2 * covariance * np.outer(is_untouched, is_untouched),
             )
         )
-    # The twin takes over from the usual defence against unlogged demand.
     return Knowledge(
         tuple(twins), curves={channel: {"demand": (-CERTAIN, 0)} for channel in conflicts}
     )
@@ -78,23 +81,28 @@ def _conflict(sizes: Array, variances: Array, model_variances: Array) -> tuple[f
 
 
 def _spill(responses: Array, terms: Array, channel: int, spend: Array) -> tuple[Array, Array]:
-    """The regression of one channel's response on the others', with its sampling covariance.
+    """The regression of one channel's response on the others', with its covariance.
 
     A history that overrates the channel underrates the others by this much for each unit.
     """
-    count, target = len(responses), responses[channel]
-    rest = np.arange(count) != channel
-    design = np.vstack([responses[rest], terms])
-    gram, reach = design @ design.T, design @ target
-    fitted = np.linalg.lstsq(gram, reach)[0] @ design
-    variance = ((target - fitted) ** 2).sum() / max(len(target) - len(design), 1)
-    totals = spend.clip(0).sum(axis=(1, 2))
-    # No channel can stand in for much more of another than their sizes allow.
-    ridge = np.append(variance * (totals[rest] / totals[channel]) ** 2, np.zeros(len(terms)))
-    scale = np.sqrt(np.diag(gram) + ridge) + 1e-300
-    inverse = np.linalg.pinv((gram + np.diag(ridge)) / np.outer(scale, scale), hermitian=True)
-    inverse /= np.outer(scale, scale)
+    count = len(responses)
     spill, covariance = np.zeros(count), np.zeros((count, count))
-    spill[rest] = (inverse @ reach)[: count - 1]
-    covariance[np.ix_(rest, rest)] = variance * inverse[: count - 1, : count - 1]
+    if count == 1:
+        return spill, covariance
+    basis, rest = orthonormal(terms), np.arange(count) != channel
+    own = responses - responses @ basis.T @ basis
+    target, design = own[channel], own[rest]
+    # No channel can stand in for much more of another than their sizes allow.
+    totals = spend.clip(0).sum(axis=(1, 2))
+    ridge = np.diag((target**2).mean() * (totals[rest] / totals[channel]) ** 2)
+    inverse = np.linalg.inv(design @ design.T + ridge)
+    estimate = inverse @ design @ target
+    # Spend persists, so what is left of it is larger at some frequencies than at others.
+    left = uniform_filter1d((target - estimate @ design) ** 2, SMOOTHED_ROWS)
+    left *= len(left) / max(len(left) - len(basis) - count, 1)
+    sandwich = inverse @ ((design * left) @ design.T + ridge * left.mean()) @ inverse
+    # Channels that only seem to move together, by chance, should hardly be corrected.
+    strength = estimate @ np.linalg.solve(sandwich, estimate)
+    kept = strength / (strength + count - 1)
+    spill[rest], covariance[np.ix_(rest, rest)] = kept * estimate, max(kept, 0.5) * sandwich
     return spill, covariance

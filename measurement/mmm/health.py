@@ -31,7 +31,7 @@ def prior_share(draws: Draws) -> Array:
 def hidden_demand_share(draws: Draws) -> Array:
     """For each paid channel, the share of its apparent return that went to unlogged demand."""
     paid = draws.panel.media.paid
-    hidden = draws.values["hidden"].sum(axis=1)[:, :paid] * draws.panel.return_guess[:paid]
+    hidden = draws.hidden_returns[:, :paid]
     return np.median(hidden / (hidden + draws.values["returns"][:, :paid]), axis=0)
 
 

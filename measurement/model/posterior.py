@@ -35,6 +35,12 @@ class Values:
         """(draw, channel): one row of the curves' parameters, on its unconstrained scale."""
         return self.values["curve_values"][:, CURVE_ROWS.index(row), : len(self.panel.media.names)]
 
+    @property
+    def hidden_returns(self) -> Array:
+        """(draw, channel): apparent return that the model put down to unlogged demand."""
+        guess = self.panel.return_guess
+        return self.values["hidden"].sum(axis=1)[:, : len(guess)] * guess
+
     def effects(self, media: Media, geos: tuple[str, ...]) -> Effects:
         """A national model serves regional `media` too, with the same curve per head."""
         count, periods = len(media.names), media.spend.shape[-1]

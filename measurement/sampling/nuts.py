@@ -107,8 +107,8 @@ def sample(
             # These draws are suspect, so replace them, with shorter steps and a longer warm-up.
             care, tune, kept = min(care + 1, len(TARGET_ACCEPT) - 1), 2 * tune, None
         else:
-            shortfall = 1.15 * settings.min_ess / max(diagnostics.min_ess, 1) - 1
-            least = 1.0 if "r_hat" in failed else 0.2
+            shortfall = 1.2 * settings.min_ess / max(diagnostics.min_ess, 1) - 1
+            least = 1.0 if "r_hat" in failed else 0.25 * attempt
             draws, kept = int(known.shape[1] * np.clip(shortfall, least, 4)), trace
     return trace
 
