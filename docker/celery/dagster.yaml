@@ -1,6 +1,6 @@
 # Several machines: each run goes to a Celery worker. The rest is as in ../single.
 run_launcher:
-  module: dagster_celery
+  module: dagster_celery.launcher
   class: CeleryRunLauncher
   config:
     broker: {env: CELERY_BROKER_URL}

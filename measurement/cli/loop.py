@@ -101,7 +101,7 @@ def _show_results(project: Project, refresh: Refresh, truth: "pd.Series | None" 
 
     def published(name: str) -> pd.DataFrame:
         path = project.history.folder(refresh) / f"{name}.csv"
-        return pd.read_csv(path, index_col=0, converters={0: str})
+        return pd.read_csv(path, index_col=0, dtype={0: str}, keep_default_na=False, na_values="")
 
     tests = published("experiments")
     show.say(*(f"{name}: {verdict}" for name, verdict in tests["verdict"].dropna().items()))

@@ -26,6 +26,8 @@ def up(args: Namespace) -> int:
     projects = check_names(args.folders)
     for project in projects:
         _ = project.settings
+        if os.pathsep in str(project.folder):
+            raise InputError(f"The path {project.folder} holds {os.pathsep!r}. Rename that folder.")
         if is_locked(project.state / "up.lock"):
             raise InputError(f"`measurement up` is already serving {project.folder}.")
     port = next(_ports(args.port, DEFAULT_PORT, set()))

@@ -11,6 +11,7 @@ from measurement.config.project import ProjectSettings
 from measurement.errors import InputError
 from measurement.intake.yaml_file import read_yaml
 from measurement.storage import release
+from measurement.storage.atomic import locked, remove
 from measurement.storage.history import History
 from measurement.storage.outbox import Outbox
 from measurement.storage.text import digest
@@ -34,6 +35,9 @@ class Project:
                 f"{folder} is no project folder: it has no {SETTINGS_FILE}. "
                 "`measurement init` writes one."
             )
+        # Dagster and MLflow put the path in a URL unescaped, and would write somewhere else.
+        if sign := re.search(r"\?|%[0-9a-fA-F]{2}", str(self.folder)):
+            raise InputError(f"The path {self.folder} holds {sign[0]!r}. Rename that folder.")
         self.state = self.folder / ".measurement"
         self.results = self.folder / "results"
         self.history = History(self.results)
@@ -125,8 +129,21 @@ class Project:
         return read_calendar(self.experiment_files, self.data, self.state / "experiments")
 
     def _load(self, grain: Literal["data", "model"]) -> "Dataset":
+        """Querying and validating the marts costs a second or more, so a copy is kept."""
+        from measurement.storage import saved
+
         _ = self.stamp
-        return self.warehouse.load_dataset(grain)
+        content, folder = self.warehouse.content_hash(), self.state / "datasets"
+        copy = folder / f"{grain}-{digest(release(), content, self.settings.sources.model_dump())}"
+        with locked(folder / ".lock"):
+            if copy.exists():
+                return saved.load(copy)
+            data = self.warehouse.load_dataset(grain)
+            for older in folder.glob(f"{grain}-*"):
+                remove(older)
+            if content == self.warehouse.content_hash():
+                saved.save(data, copy)
+            return data
 
 
 def check_names(folders: Iterable[Path]) -> list[Project]:

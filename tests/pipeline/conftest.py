@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
@@ -26,6 +27,8 @@ from measurement.workflow.refresh import refresh
 
 os.environ.update(QUIET)
 BRAND = simulation.tested_geo_brand(0, geos=12)
+AWKWARD = "TV (UK) & <b>[more]/é"
+BRAND = replace(BRAND, data=replace(BRAND.data, channels=(*BRAND.data.channels[:3], AWKWARD)))
 SETTINGS = {
     "model": {"geo_level": False, "sampler": {"draws": 250, "min_ess": 100, "max_rhat": 1.1}},
     "scenarios": {"lean": {"budget_change": -0.1}},
@@ -122,7 +125,7 @@ class Folder:
 def built(tmp_path_factory, worker_id):
     """Never changed, and shared by all of pytest's workers."""
     base = tmp_path_factory.getbasetemp()
-    root = (base if worker_id == "master" else base.parent) / "built"
+    root = (base if worker_id == "master" else base.parent) / "Zoë's 50% #1"
     folder, log = Folder(root / "brand"), root / "run.json"
     with FileLock(root / "lock"):
         if not log.exists():

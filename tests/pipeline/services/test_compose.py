@@ -165,6 +165,7 @@ def test_two_brands_on_two_workers_one_of_which_is_killed(
 
         def running():
             runs = dagster_runs(deployment.url(3000))
+            assert "FAILURE" not in [run["status"] for run in runs]
             return [run["runId"] for run in runs if run["status"] == "STARTED"]
 
         # Each worker takes one run at a time, so with two under way both are at work.
