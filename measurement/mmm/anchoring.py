@@ -103,6 +103,6 @@ def _spill(responses: Array, terms: Array, channel: int, spend: Array) -> tuple[
     sandwich = inverse @ ((design * left) @ design.T + ridge * left.mean()) @ inverse
     # Channels that only seem to move together, by chance, should hardly be corrected.
     strength = estimate @ np.linalg.solve(sandwich, estimate)
-    kept = strength / (strength + count - 1)
+    kept = strength**2 / (strength**2 + (count - 1) ** 2)
     spill[rest], covariance[np.ix_(rest, rest)] = kept * estimate, max(kept, 0.5) * sandwich
     return spill, covariance

@@ -32,7 +32,7 @@ def fit_refined(history: History, settings: ModelSettings, seed: int) -> tuple[H
         model = Model(history.panel, settings)
         explored = model.explore(seed)
         refined = (
-            _refine(history, settings, Linearised(explored[1])) if round_ < MOST_ROUNDS else None
+            refine(history, settings, Linearised(explored[1])) if round_ < MOST_ROUNDS else None
         )
         if refined is None:
             break
@@ -40,7 +40,7 @@ def fit_refined(history: History, settings: ModelSettings, seed: int) -> tuple[H
     return history, model.sample(seed, explored)
 
 
-def _refine(history: History, settings: ModelSettings, model: Linearised) -> History | None:
+def refine(history: History, settings: ModelSettings, model: Linearised) -> History | None:
     panel = history.panel
     media, kpi = model.media(), model.whiten(panel.relative)
     bent = [model.media(parameter) - media for parameter in ("bend", "weights")]
