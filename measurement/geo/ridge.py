@@ -121,7 +121,7 @@ class Covariance:
         both = (control & control[:, partner]) * (link / (1 - link**2))
         alone = control * (link * sd[partner]) * treated[:, partner]
 
-        def outer(weights: Array, other: Array) -> Array:
+        def outer(weights: Array | Mask, other: Array) -> Array:
             return weights @ (unit[:, :, None] * other[:, None]).reshape(len(unit), -1)
 
         precision = outer(control, unit)
