@@ -13,8 +13,8 @@ from measurement.geo.delivery import delivery_checks
 from measurement.geo.layout import Layout, Others, lay_out, require_periods
 from measurement.geo.national import NO_NEW_EVIDENCE, national_forecast
 from measurement.geo.noise import PAIR_PRIOR, PRIOR, Positions
-from measurement.geo.ridge import Ridge
-from measurement.geo.spend import spend_of
+from measurement.geo.ridge import Mask, Ridge
+from measurement.geo.spend import spend_of, tested_channels
 from measurement.geo.uncertainty import Errors, ridge_errors
 
 
@@ -27,6 +27,8 @@ class GapSeries:
     counterfactual_spend: Array  # (treated, period, channel)
     checks: tuple[Check, ...]
     freedom: float  # how well the covariance's scale is known, as Student-t degrees of freedom
+    tested: Mask  # (channel,): those named or, if none is, those whose spend clearly moved
+    stray_spend: Array  # (channel,): how far the others moved in the treated geos alone
 
 
 def gap_series(
@@ -41,14 +43,18 @@ def gap_series(
         expected, errors = national_forecast(data, test, layout)
         effect = data.kpi[:, periods].sum(axis=0) - expected
         usual, checks = data.spend[:, periods], (NO_NEW_EVIDENCE,)
+        tested, moved = tested_channels(data, test.channels), np.zeros(len(data.channels))
     else:
         effect, errors = _against_control(data, layout)
         spend = spend_of(data, test, layout)
         usual, checks = spend.counterfactual, delivery_checks(data, test, layout, spend)
+        tested, moved = spend.tested, spend.moved
     # Data without any noise must still give a covariance that can be factorised.
     floor = (1e-6 * (np.abs(data.kpi[treated]).sum(axis=0).mean() or 1)) ** 2 * np.eye(len(periods))
     covariance = errors.covariance + floor
-    return GapSeries(periods, treated, effect, covariance, usual, checks, errors.freedom)
+    return GapSeries(
+        periods, treated, effect, covariance, usual, checks, errors.freedom, tested, moved * ~tested
+    )
 
 
 def _against_control(data: Dataset, layout: Layout) -> tuple[Array, Errors]:

@@ -31,7 +31,7 @@ def anchor(
         own = [n for n, contrast in enumerate(contrasts) if channel in contrast.channels]
         sizes = np.array([_relative_size(contrasts[n], predicted[n], slack[n]) for n in own])
         doubt, bias = _conflict(*sizes.T)
-        if doubt > LEAST_DOUBT:
+        if doubt > LEAST_DOUBT and channel not in alone.panel.unseen:
             # The twin also takes over what the model alone put down to unlogged demand.
             bias *= alone.values["returns"][:, channel].mean()
             conflicts[int(channel)] = doubt, bias + alone.hidden_returns[:, channel].mean()

@@ -24,7 +24,9 @@ def as_priors(
             channel, draws = media.names.index(name), structural.values["returns"][:, column]
             returns.append((np.eye(len(media.names))[channel], draws.mean(), draws.std()))
             rows = {row: structural.curve(row)[:, column] for row in _CURVE_ROWS}
-            curves[channel] = {row: (values.mean(), values.std()) for row, values in rows.items()}
+            curves[channel] = {
+                row: (values.mean(), values.std()) for row, values in rows.items() if np.ptp(values)
+            }
     return Knowledge(returns=tuple(returns), curves=curves)
 
 

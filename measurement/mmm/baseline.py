@@ -69,7 +69,8 @@ def draw_baseline(draws: Draws, effects: Effects, rng: np.random.Generator) -> B
         return np.pad(series[:, -fitted:], [(0, 0), (periods - fitted, 0)], mode="edge")
 
     # What the history's media terms explain beyond the channels' true effect is demand.
-    media = replace(effects.take(kept), media=panel.media).contributions().sum(axis=2)
+    media = replace(effects.take(kept), media=panel.media).contributions()
+    media = np.delete(media, list(panel.unseen), axis=2).sum(axis=2)
     regional = np.zeros_like(media)
     if panel.regional_terms:
         regional = values["control_means"] @ (panel.level @ panel.stacked(panel.regional_terms))

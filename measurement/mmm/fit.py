@@ -25,9 +25,10 @@ from measurement.model.contrast import Contrast, slack_variances
 from measurement.model.effects import Effects
 from measurement.model.posterior import Draws, Model
 from measurement.model.priors import Knowledge
-from measurement.model.scope import Evidence, Scope
+from measurement.model.scope import Evidence, Scope, as_evidence
 from measurement.progress import log
 from measurement.sampling.diagnostics import effective_sizes
+from measurement.structural.agreement import reconcile, tests_clean
 from measurement.structural.fit import sample_tests
 
 
@@ -46,11 +47,12 @@ def fit_mmm(
     """
     settings = (settings or ModelSettings()).override(overrides)
     scope = Scope.of(data, settings)
-    found = scope.contrasts(evidence, others)
+    evidence = as_evidence(evidence)
+    found = scope.contrasts(evidence, as_evidence(others))
     usable = [(piece, contrast) for piece, contrast in found if isinstance(contrast, Contrast)]
     used = [contrast for piece, contrast in usable if piece.use == "calibration"]
     history = History.of(scope, settings, [contrast for _, contrast in usable])
-    checks = identification_checks(history.panel, scope.silent)
+    checks = identification_checks(history.panel, scope)
 
     log.info("Fitting the model to the history alone.")
     history, alone = fit_refined(history, settings, seed)
@@ -63,7 +65,7 @@ def fit_mmm(
         draws, by_tests, agreement = _calibrate(scope, history, alone, used, settings, seed)
         effects = history.effects(draws)
         lost = effects.lost_in_all()
-        checks += [agreement, _converged_alone(alone, settings)]
+        checks += [agreement, tests_clean(used), _converged_alone(alone, settings)]
 
     calibration = disagreement.calibration_table(found, effects_alone, effects)
     if found:
@@ -85,7 +87,7 @@ def fit_mmm(
         data=history.data,
         settings=settings,
         seed=seed,
-        evidence=tuple(evidence),
+        evidence=evidence,
         unit=scope.unit,
         value=history.value,
         outcome_value=scope.outcome_value,
@@ -114,7 +116,7 @@ def _calibrate(
     """The calibrated draws; ROAS draws by tested channel from the tests alone; their agreement."""
     panel, effects = history.panel, history.effects(alone)
     slack = slack_variances(used, panel.media, settings.yearly_drift)
-    used, agreement = disagreement.reconcile(effects, used, slack)
+    used, agreement = reconcile(effects, used, slack)
     _, by_tests, _ = sample_tests(scope, used, settings, seed)
     spend = by_tests.media.spend.sum(axis=(1, 2))
     roas = pd.DataFrame(by_tests.lost_in_all()[0] / spend, columns=list(by_tests.media.names))

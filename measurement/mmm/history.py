@@ -35,11 +35,13 @@ class History:
                 f"The data has {len(data.dates)} {data.period.name}s. A model needs at least "
                 f"{LEAST_PERIODS}, and two years for good answers."
             )
-        kpi, untested = without_tests(scope.kpi, media, tests)
+        kpi, untested, unseen = without_tests(scope.kpi, media, tests)
         if len(data.geos) > 1 and not settings.geo_level:
             data, media, untested = national_data(data), media.national(), untested.national()
             kpi, value = kpi.sum(axis=0, keepdims=True), np.array([scope.mean_value])
-        panel = Panel(kpi, untested, baseline_terms(data, settings), data.period, scope.mean_value)
+        panel = Panel(
+            kpi, untested, baseline_terms(data, settings), data.period, scope.mean_value, unseen
+        )
         return cls(data, media, value, panel)
 
     def effects(self, draws: Draws) -> Effects:

@@ -25,11 +25,13 @@ def check_identification(
     """The checks that every fit starts with, without fitting."""
     settings = (settings or ModelSettings()).override(overrides)
     scope = Scope.of(data, settings)
-    return tuple(identification_checks(History.of(scope, settings).panel, scope.silent))
+    return tuple(identification_checks(History.of(scope, settings).panel, scope))
 
 
-def identification_checks(panel: Panel, silent: Sequence[str]) -> list[Check]:
+def identification_checks(panel: Panel, scope: Scope) -> list[Check]:
     media = panel.media
+    silent = [name for name in scope.source.channels if name not in scope.data.channels]
+    closed = [name for name in scope.source.geos if name not in scope.data.geos]
     weight = np.sqrt(media.size)[:, None]
     series = np.concatenate([media.driver, panel.stacked(panel.terms)])
     centred = ((series - series.mean(axis=2, keepdims=True)) * weight).reshape(len(series), -1)
@@ -42,26 +44,32 @@ def identification_checks(panel: Panel, silent: Sequence[str]) -> list[Check]:
     is_shadowed = ~is_flat & (1 - 1 / inflation > MOST_EXPLAINED)
     is_brief = (media.driver.sum(axis=1) > 0).sum(axis=1) < LEAST_ACTIVE_PERIODS
     return [
-        _per_channel(
+        _naming(
+            "geos_open",
+            closed,
+            "Every geo has a KPI throughout.",
+            "the KPI is zero for a long stretch, so left out of the model, its totals and plans",
+        ),
+        _naming(
             "spend_present",
             silent,
             "Every channel has spend.",
             "no spend, so left out of the model",
         ),
-        _per_channel(
+        _naming(
             "spend_varies",
             names[is_flat],
             "Every channel's spend varies.",
             "spend hardly varies, so the return is mostly the prior's. Vary it, or run a test",
         ),
-        _per_channel(
+        _naming(
             "spend_distinct",
             names[is_shadowed],
             "Every channel's spend has a pattern of its own.",
             "spend moves with other channels, seasons or controls, so the data cannot split their "
             "credit. Merge such channels, or run a test",
         ),
-        _per_channel(
+        _naming(
             "spend_long_enough",
             names[is_brief],
             "Every channel has run long enough.",
@@ -71,7 +79,7 @@ def identification_checks(panel: Panel, silent: Sequence[str]) -> list[Check]:
     ]
 
 
-def _per_channel(name: str, failing: Sequence[str] | np.ndarray, fine: str, fault: str) -> Check:
+def _naming(name: str, failing: Sequence[str] | np.ndarray, fine: str, fault: str) -> Check:
     return Check(
         name, not len(failing), f"{', '.join(failing)}: {fault}." if len(failing) else fine
     )

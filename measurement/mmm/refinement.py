@@ -41,19 +41,19 @@ def fit_refined(history: History, settings: ModelSettings, seed: int) -> tuple[H
 
 
 def refine(history: History, settings: ModelSettings, model: Linearised) -> History | None:
+    """A wrong slope can pass for bursts and the reverse, so the slope is judged given them."""
     panel = history.panel
     media, kpi = model.media(), model.whiten(panel.relative)
-    bent = [model.media(parameter) - media for parameter in ("bend", "weights")]
-    design = np.vstack([media, *bent, model.terms()])
+    curves = np.vstack([media, *(model.media(name) - media for name in ("bend", "weights"))])
+    grown = None
     if settings.hidden_demand:
         found = sum(event.name.startswith(UNLOGGED) for event in history.data.events)
         room = round(BURSTS_PER_YEAR * len(history.data.dates) * panel.period.days / 365) - found
-        if bursts := _bursts(history.data, model, design, kpi, room):
-            log.info("Allowing for %s.", ", ".join(event.name for event in bursts))
+        if bursts := _bursts(history.data, model, np.vstack([curves, model.terms()]), kpi, room):
             data = replace(history.data, events=(*history.data.events, *bursts))
-            return replace(
-                history, data=data, panel=replace(panel, terms=baseline_terms(data, settings))
-            )
+            terms = baseline_terms(data, settings)
+            grown = replace(history, data=data, panel=replace(panel, terms=terms))
+    design = np.vstack([curves, model.whiten(panel.stacked((grown or history).panel.terms))])
     may_bend = [s.slope == "auto" and s.saturation == "hill" for s in panel.media.settings]
     if any(may_bend) and _rejects_slope(design, (model.media("slope") - media)[may_bend], kpi):
         log.info("Freeing the slopes of the response curves, as the data rejects a slope of 1.")
@@ -63,7 +63,9 @@ def refine(history: History, settings: ModelSettings, model: Linearised) -> Hist
         )
         panel = replace(panel, media=replace(panel.media, settings=freed))
         return replace(history, media=replace(history.media, settings=freed), panel=panel)
-    return None
+    if grown:
+        log.info("Allowing for %s.", ", ".join(event.name for event in bursts))
+    return grown
 
 
 def _bursts(data: Dataset, model: Linearised, design: Array, kpi: Array, most: int) -> list[Event]:

@@ -17,7 +17,7 @@ from measurement.mmm.future import Future
 from measurement.model import tables
 from measurement.model.panel import Panel
 from measurement.model.posterior import Model
-from measurement.model.scope import Evidence, Scope, national_data
+from measurement.model.scope import Evidence, Scope, as_evidence, national_data
 from measurement.progress import log
 
 BACKTEST_WEEKS = 8
@@ -87,6 +87,7 @@ def backtest(
             f"{folds} folds of {horizon} periods do not fit: both must be at least 1, and together "
             f"take at most half of the {len(data.dates)} periods."
         )
+    evidence, data = as_evidence(evidence), Scope.of(data, settings).data
     forecasts, roas, converged = [], {}, True
     for first in range(len(data.dates) - folds * horizon, len(data.dates), horizon):
         origin = data.dates[first]

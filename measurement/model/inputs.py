@@ -10,10 +10,11 @@ from measurement.estimate import Array
 from measurement.model.contrast import Contrast
 from measurement.model.panel import Panel
 from measurement.period import DAYS_PER_YEAR
-from measurement.response import lagged
+from measurement.response import adstock, geometric_weights, lagged
 
 # The trend's size is stated at this wavelength, where the data usually pins it down best.
 TREND_WEEKS = 40
+USUAL_HALF_LIFE_DAYS = 5
 DRIFT_PER_YEAR = 0.25  # SD of a time-varying channel's log effectiveness after a year
 GEO_SPREAD = (0.3, 0.6)  # median, SD of the log
 CONTROL_SPREAD = (0.15, 1.0)
@@ -22,8 +23,9 @@ CONTROL_SPREAD = (0.15, 1.0)
 def history_inputs(panel: Panel, columns: np.ndarray, learn_trend: bool) -> dict[str, Array]:
     """Time is cut into blocks, so that carry-over is one small matrix product per channel."""
     media, fitted = panel.media, panel.fitted_periods
-    block = min(range(9, 18), key=lambda length: -fitted % length)
-    length = fitted + -fitted % block
+    periods = panel.kpi.shape[1]
+    block = min(range(9, 18), key=lambda length: -periods % length)
+    length = periods + -periods % block
     lead = media.lags - 1
 
     def last(values: Array, extra: int = 0) -> Array:
@@ -45,13 +47,13 @@ def history_inputs(panel: Panel, columns: np.ndarray, learn_trend: bool) -> dict
         "kpi": last(panel.relative),
         "kpi_level": panel.level,
         "size": media.size,
-        "spend": last(media.spend[columns]).clip(0).sum(axis=(1, 2)),
+        "spend": _arrived(panel, last(media.spend[columns], lead).clip(0).sum(axis=1)),
         "driver": blocks(media.driver),
         "lags": np.arange(media.lags, dtype=float),
         "band_lag": np.where(in_band, lag, 0),
         "band_mask": in_band.astype(float),
         "sampled_terms": last(np.array(sampled)).reshape(len(sampled), -1),
-        "cosines": np.pad(panel.cosines[-fitted:], [(length - fitted, 0), (0, 0)]),
+        "cosines": np.pad(panel.cosines, [(length - periods, 0), (0, 0)]),
         "roughness": roughness,
         "log_roughness": np.log(np.maximum(roughness, roughness[1]) / reference),
         "is_wave": (roughness > 0).astype(float),
@@ -71,6 +73,16 @@ def history_inputs(panel: Panel, columns: np.ndarray, learn_trend: bool) -> dict
             "column_channel": columns,
         }
     return arrays
+
+
+def _arrived(panel: Panel, spend: Array) -> Array:
+    """The spend whose effect falls within the data, under a usual carry-over.
+
+    Returns are sampled per unit of this, so that priors on them hold for a channel just launched.
+    """
+    count = panel.media.lags
+    weights = geometric_weights(np.arange(count), USUAL_HALF_LIFE_DAYS / panel.period.days)
+    return adstock(lagged(spend, count), weights).sum(axis=1)
 
 
 def drift_basis(panel: Panel) -> Array:

@@ -28,6 +28,7 @@ class Panel:
     terms: list[Term]
     period: Period
     value: float  # what one outcome of the KPI is worth in those units
+    unseen: tuple[int, ...] = ()  # channels whose effect is not in `kpi`, as they ran only in tests
 
     @property
     def geos(self) -> int:

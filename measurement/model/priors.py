@@ -1,13 +1,14 @@
 """Priors, from users' terms and unit-free defaults to the arrays that the graph reads."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from measurement.config.model import Belief, ChannelSettings
+from measurement.config.model import Belief, ChannelSettings, ModelSettings
 from measurement.estimate import Array
 from measurement.model.panel import Panel
+from measurement.response import LOG_2
 
 Z_90 = 1.6448536269514722
 LOGISTIC_90 = float(np.log(19))
@@ -21,6 +22,7 @@ _SHAPE_LOGITS = {
     "delayed": ((CERTAIN, 0), (-CERTAIN, 0)),
     "weibull": ((CERTAIN, 0), (CERTAIN, 0)),
 }
+TESTED_HALF_LIFE_WEEKS = Belief(lower=0.2, upper=4)
 LEAST_DELAY_WEEKS = (0.8, 0.6)  # of a delayed shape's peak, and of its half-width
 PEAK_WEEKS = (1.0, 0.7)  # past the least: median, SD of the log
 HALF_SATURATION = (1.4, 0.45)  # in usual active periods' spend
@@ -73,14 +75,17 @@ def log_normal(belief: Belief, z: float = Z_90) -> tuple[float, float]:
     return (lower + upper) / 2, (upper - lower) / (2 * z)
 
 
-def curve_priors(panel: Panel, knowledge: Knowledge, hidden_demand: bool) -> dict[str, Array]:
+def curve_priors(
+    panel: Panel, knowledge: Knowledge, hidden_demand: bool, timed: Collection[int]
+) -> dict[str, Array]:
+    """`timed` are channels with evidence that stopped measuring at a known date."""
     media, periods_per_week = panel.media, 7 / panel.period.days
     columns = knowledge.columns(len(media.names))
     chosen = [media.settings[channel] for channel in columns]
     rows = [
         {
-            **_curve_prior(settings, periods_per_week),
-            "demand": DEMAND if hidden_demand else (-CERTAIN, 0),
+            **_curve_prior(settings, periods_per_week, columns[column] in timed),
+            "demand": DEMAND if hidden_demand and column not in panel.unseen else (-CERTAIN, 0),
             **knowledge.curves.get(column, {}),
         }
         for column, settings in enumerate(chosen)
@@ -99,15 +104,20 @@ def curve_priors(panel: Panel, knowledge: Knowledge, hidden_demand: bool) -> dic
     }
 
 
-def _curve_prior(settings: ChannelSettings, periods_per_week: float) -> dict[str, tuple]:
+def _curve_prior(
+    settings: ChannelSettings, periods_per_week: float, is_timed: bool
+) -> dict[str, tuple]:
     assert settings.half_life_weeks and settings.carryover and settings.slope
-    half_life, half_life_sd = log_normal(settings.half_life_weeks)
+    belief = settings.half_life_weeks
+    if is_timed and belief == ModelSettings().half_life_weeks:
+        # A short test misses a long tail, so a prior against long tails would understate ROAS.
+        belief = TESTED_HALF_LIFE_WEEKS
     late, variant = _SHAPE_LOGITS[settings.carryover]
     slope = (0.0, 0.0)
     if settings.saturation == "hill" and settings.slope != "auto":
         slope = (0.0, FREE_SLOPE_SD) if settings.slope == "free" else (np.log(settings.slope), 0.0)
     instant = (np.log(0.01), 0)
-    carried = (half_life + np.log(periods_per_week), half_life_sd)
+    carried = log_normal(_in_periods(belief, periods_per_week))
     return {
         "half_life": instant if settings.carryover == "none" else carried,
         "peak": (np.log(PEAK_WEEKS[0] * periods_per_week), PEAK_WEEKS[1]),
@@ -117,6 +127,15 @@ def _curve_prior(settings: ChannelSettings, periods_per_week: float) -> dict[str
         "variant": variant,
         "slowness": (0.0, 1.5),
     }
+
+
+def _in_periods(half_life_weeks: Belief, periods_per_week: float) -> Belief:
+    """Longer periods keep the mean lag: spend late in a month still carries into the next."""
+    weeks = np.array([half_life_weeks.lower, half_life_weeks.upper])
+    lower, upper = weeks * periods_per_week
+    if periods_per_week < 1:
+        lower, upper = LOG_2 / np.log1p(np.expm1(LOG_2 / weeks) / periods_per_week)
+    return Belief(lower=lower, upper=upper)
 
 
 def return_priors(panel: Panel, knowledge: Knowledge) -> dict[str, Array]:
@@ -143,7 +162,8 @@ def return_priors(panel: Panel, knowledge: Knowledge) -> dict[str, Array]:
         beliefs.append((excess / twin.bias_sd, 0.0))
         apparent[:count] -= np.outer(twin.spill, excess)
         doubt[:count, :count] += twin.spill_doubt
-    apparent[[twin.channel for twin in knowledge.twins]] = 0
+    apparent[[*(twin.channel for twin in knowledge.twins), *panel.unseen]] = 0
+    doubt[list(panel.unseen)] = doubt[:, list(panel.unseen)] = 0
     variances, directions = np.linalg.eigh(doubt)
     matters = variances > 1e-10 * variances.max()
     return {

@@ -1,7 +1,8 @@
 """A data set made ready for the model: its usable channels, units and evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,32 +11,35 @@ from measurement.dataset import NATIONAL, Dataset
 from measurement.errors import InputError, NotEnoughData, find_names, name_key
 from measurement.estimate import Array
 from measurement.experiment import Experiment, LiftStudy
-from measurement.model.contrast import Contrast, UnusableError, contrast_of
+from measurement.model.contrast import Contrast
+from measurement.model.evidence import Evidence, Translator, UnusableError
 from measurement.model.media import Media
 
-Evidence = Experiment | LiftStudy
+CLOSED_WEEKS = 8
+MOST_CLOSED_SHARE = 0.3
+CELL_CORRELATION = 0.4
 
 
 @dataclass(frozen=True, eq=False)
 class Scope:
-    data: Dataset  # without channels that never spent
-    silent: tuple[str, ...]  # those channels
+    source: Dataset  # as given
+    data: Dataset  # without channels that never spent, and geos that were closed
     media: Media
     value: Array  # (geo,): the worth of one outcome, 1 when the KPI is revenue or has no worth
     unit: str
 
     @classmethod
     def of(cls, data: Dataset, settings: ModelSettings) -> "Scope":
+        if not np.ptp(data.kpi, axis=1).any():
+            raise NotEnoughData("The KPI never changes, so nothing can be learned from it.")
+        source, data = data, _without_closed_geos(data)
         is_active = data.total_spend.sum(axis=(0, 1)) > 0
         if not is_active.any():
             raise NotEnoughData("The data has no spend, so there is no return to estimate.")
-        if not np.ptp(data.kpi, axis=1).any():
-            raise NotEnoughData("The KPI never changes, so nothing can be learned from it.")
         find_names(settings.channels, (*data.channels, *data.organic), "channel in the settings")
-        silent = tuple(np.compress(~is_active, data.channels).tolist())
         data = replace(
             data,
-            channels=tuple(name for name in data.channels if name not in silent),
+            channels=tuple(np.compress(is_active, data.channels).tolist()),
             spend=data.spend[..., is_active],
             national_spend=data.national_spend[:, is_active],
             organic={name: values for name, values in data.organic.items() if values.sum() > 0},
@@ -43,7 +47,7 @@ class Scope:
         value = _value(data, settings)
         unit = "count" if value is None and data.kpi_kind == "count" else "revenue"
         value = np.ones(len(data.geos)) if value is None else value
-        return cls(data, silent, Media.of(data, settings), value, unit)
+        return cls(source, data, Media.of(data, settings), value, unit)
 
     @property
     def kpi(self) -> Array:
@@ -68,24 +72,68 @@ class Scope:
         if twice := [piece.id for piece in evidence if ids.count(name_key(piece.id)) > 1]:
             raise InputError(f"Evidence {twice[0]!r} is given twice. Each needs its own id.")
         calendar = [*evidence, *(other for other in others if name_key(other.id) not in ids)]
-        pieces = [
-            cell
-            for piece in evidence
-            for cell in (piece.split() if isinstance(piece, Experiment) else (piece,))
-        ]
-        return [(piece, self._contrast(piece, calendar)) for piece in pieces]
+        translator = Translator(self.source, self.data, self.media, self.value)
 
-    def _contrast(self, piece: Evidence, calendar: Sequence[Evidence]) -> Contrast | str:
-        if piece.draft:
-            return "It is a draft."
-        if {*map(name_key, piece.channels)} & {*map(name_key, self.silent)}:
-            return "The data has no spend for its channel."
-        try:
-            return contrast_of(piece, self.data, self.media, self.value, calendar)
-        except UnusableError as reason:
-            return str(reason)
-        except InputError as error:
-            raise InputError(f"{piece.id}: {error}") from None
+        def translated(piece: Evidence, sharing: int) -> Contrast | str:
+            try:
+                contrast = translator.contrast(piece, calendar)
+            except UnusableError as reason:
+                return str(reason)
+            except InputError as error:
+                raise InputError(f"{piece.id}: {error}") from None
+            # Cells share their control, whose error must not be averaged away between them.
+            inflation = 1 + CELL_CORRELATION * (sharing - 1)
+            return replace(contrast, covariance=inflation * contrast.covariance)
+
+        groups = [p.split() if isinstance(p, Experiment) else (p,) for p in evidence]
+        return [
+            (cell, translated(cell, sum(other.channels == cell.channels for other in cells)))
+            for cells in groups
+            for cell in cells
+        ]
+
+
+def as_evidence(given: Iterable[Evidence] | Evidence | None) -> tuple[Evidence, ...]:
+    pieces = (given,) if isinstance(given, Experiment | LiftStudy) else tuple(given or ())
+    if not all(isinstance(piece, Experiment | LiftStudy) for piece in pieces):
+        raise InputError("Evidence must be a list of ms.Experiment and ms.LiftStudy objects.")
+    return pieces
+
+
+def _without_closed_geos(data: Dataset) -> Dataset:
+    """A geo that opened late or shut for months would pass that change off as media's doing."""
+    is_zero = (data.kpi == 0) & (data.kpi != 0).any(axis=0)
+    count = is_zero.cumsum(axis=1)
+    longest = (count - np.maximum.accumulate(count * ~is_zero, axis=1)).max(axis=1)
+    # A small geo's counts can be zero for weeks by chance.
+    chance = (count[:, -1] - longest) / np.maximum(len(data.dates) - longest, 1)
+    is_long = longest >= max(data.period.in_weeks(CLOSED_WEEKS), 2)
+    is_open = (data.kpi != 0).any(axis=1) & ~(is_long & (len(data.dates) * chance**longest < 0.01))
+    if is_open.all():
+        return data
+    if np.abs(data.kpi[~is_open]).sum() > MOST_CLOSED_SHARE * np.abs(data.kpi).sum():
+        raise InputError(
+            f"The KPI is zero for {CLOSED_WEEKS} weeks or more in "
+            f"{', '.join(np.compress(~is_open, data.geos)[:8])}, too much of it to leave out. "
+            "Use only dates on which they were open, or join them to other geos."
+        )
+    grouped: dict[str, Any] = {
+        group: {name: values[is_open] for name, values in getattr(data, group).items()}
+        for group in ("impressions", "reach", "frequency", "organic", "controls")
+    }
+    geos = tuple(np.compress(is_open, data.geos).tolist())
+    places, value = {None, *map(name_key, geos)}, data.value_per_outcome
+    return replace(
+        data,
+        geos=geos,
+        kpi=data.kpi[is_open],
+        spend=data.spend[is_open],
+        national_spend=data.national_spend * data.size[is_open].sum(),
+        events=tuple(e for e in data.events if (e.geo and name_key(e.geo)) in places),
+        population=None if data.population is None else data.population[is_open],
+        value_per_outcome=None if value is None else value[is_open],
+        **grouped,
+    )
 
 
 def _value(data: Dataset, settings: ModelSettings) -> Array | None:

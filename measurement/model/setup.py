@@ -29,9 +29,10 @@ def build_program(
     uses_history: bool = True,
 ) -> Program:
     columns = knowledge.columns(len(panel.media.names))
+    timed = {n for c in contrasts if c.cooldown < panel.media.lags - 1 for n in c.channels}
     data = {
         **history_inputs(panel, columns, learn_trend=settings.knots is None),
-        **curve_priors(panel, knowledge, settings.hidden_demand),
+        **curve_priors(panel, knowledge, settings.hidden_demand, timed),
         **return_priors(panel, knowledge),
         **scale_priors(panel),
     }

@@ -17,6 +17,8 @@ _TITLES = {
     "spend_distinct": "Channels that move together",
     "spend_long_enough": "Length of each channel's history",
     "enough_periods": "Amount of data",
+    "geos_open": "Geos without a KPI",
+    "tests_clean": "How the tests ran",
     "tests_agree": "Tests against each other",
     "evidence_used": "Use of the evidence",
     "tests_used": "Use of the tests",

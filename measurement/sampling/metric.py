@@ -45,7 +45,7 @@ class Metric:
         variances, vectors = np.linalg.eigh(
             inverse_root @ _power(root @ spread @ root, 0.5) @ inverse_root
         )
-        stretch = np.sqrt(variances)
+        stretch = np.sqrt(np.maximum(variances, 1e-12))
         need = np.abs(np.log(stretch))
         chosen = np.argsort(-need)[: min(MOST_DIRECTIONS, (need > np.log(LEAST_STRETCH)).sum())]
         directions = np.zeros((len(chosen), len(centre)))

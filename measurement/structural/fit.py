@@ -15,14 +15,15 @@ from measurement.dataset import Dataset
 from measurement.errors import InputError
 from measurement.estimate import Array
 from measurement.model import tables
-from measurement.model.contrast import Contrast
+from measurement.model.contrast import Contrast, slack_variances
 from measurement.model.effects import Effects
 from measurement.model.panel import Panel
 from measurement.model.posterior import Draws, Model
-from measurement.model.scope import Evidence, Scope
+from measurement.model.scope import Evidence, Scope, as_evidence
 from measurement.progress import log
 from measurement.sampling.diagnostics import Diagnostics
 from measurement.structural.advice import advise, misfit_check, tested_range
+from measurement.structural.agreement import reconcile, tests_clean
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -70,15 +71,22 @@ def fit_structural(
     """Fit the tested channels to all `tests` together. `others` only stay out of the controls."""
     settings = (settings or ModelSettings()).override(overrides)
     scope = Scope.of(data, settings)
-    found = scope.contrasts(tests, others)
+    found = scope.contrasts(as_evidence(tests), as_evidence(others))
     left_out = [f"{test.id}: {reason}" for test, reason in found if isinstance(reason, str)]
     contrasts = [contrast for _, contrast in found if isinstance(contrast, Contrast)]
     if not contrasts:
         raise InputError(" ".join(["No test can be used for a structural fit.", *left_out]))
     log.info("Fitting the gap series of %s.", ", ".join(contrast.id for contrast in contrasts))
-    return summarise(
-        scope, *sample_tests(scope, contrasts, settings, seed), settings, seed, left_out
-    )
+    draws, effects, numbered = sample_tests(scope, contrasts, settings, seed)
+    slack = slack_variances(numbered, draws.panel.media, settings.yearly_drift)
+    widened, agreement = reconcile(effects, numbered, slack)
+    if not agreement.passed:
+        pairs = zip(contrasts, widened, strict=True)
+        contrasts = [replace(given, covariance=wide.covariance) for given, wide in pairs]
+        draws, effects, _ = sample_tests(scope, contrasts, settings, seed)
+    used = Check("tests_used", not left_out, " ".join(left_out) or "Every test was used.")
+    checks = (agreement, tests_clean(contrasts), used)
+    return _summarise(scope, draws, effects, numbered, settings, seed, checks)
 
 
 def sample_tests(
@@ -97,14 +105,14 @@ def sample_tests(
     return draws, draws.effects(media, scope.data.geos), contrasts
 
 
-def summarise(
+def _summarise(
     scope: Scope,
     draws: Draws,
     effects: Effects,
     contrasts: list[Contrast],
     settings: ModelSettings,
     seed: int,
-    left_out: Sequence[str] = (),
+    on_tests: Sequence[Check],
 ) -> StructuralFit:
     level, media = settings.level, effects.media
     lost = effects.lost_in_all()
@@ -116,7 +124,7 @@ def summarise(
     checks = (
         *draws.diagnostics.checks(settings.sampler),
         misfit_check(contrasts, predicted),
-        Check("tests_used", not left_out, " ".join(left_out) or "Every test was used."),
+        *on_tests,
     )
     tested_spend = tested_range(media, contrasts)
     return StructuralFit(

@@ -1,0 +1,91 @@
+"""The fast, integrated likelihood against the plain multivariate normal that it stands for."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import multivariate_normal
+
+from measurement import simulation
+from measurement.config.model import ModelSettings
+from measurement.mmm.history import History
+from measurement.model.posterior import Model, Values
+from measurement.model.scope import Scope
+
+
+@pytest.fixture(scope="module", params=[True, False], ids=["regional", "national"])
+def model(request):
+    settings = ModelSettings(geo_level=request.param)
+    data = simulation.geo_brand(0, geos=3, weeks=44, channels=2).data
+    return Model(History.of(Scope.of(data, settings), settings).panel, settings)
+
+
+def moved(program, seed):
+    """A position whose changed entries all have standard normal priors."""
+    free = program.places(["curve", "scales", "control_means"])
+    free[np.flatnonzero(program.places(["scales"]))[:2]] = False
+    return program.start + 0.4 * free * np.random.default_rng(seed).normal(size=len(free)), free
+
+
+def plain_log_density(model, program, position):
+    panel, values = model.panel, program.report(position[None])
+    effects = Values(panel, values).effects(panel.media, ("",) * panel.geos)
+    geos, count = panel.geos, panel.fitted_periods
+    media = [sum(effects.series(c, g)[:, 0] for c in range(2)) for g in range(geos)]
+    residual = panel.relative - np.array(media) / panel.level[:, None]
+    residual -= np.tensordot(values["hidden"][0], panel.demand_terms)
+    if geos > 1:
+        means = program.free(position)["control_means"]
+        residual -= np.tensordot(means, panel.stacked(panel.regional_terms), 1)
+
+    def kernel(spectrum):
+        return (panel.cosines[-count:] * spectrum) @ panel.cosines[-count:].T
+
+    design = np.array([term.values[-count:] for term in panel.shared_terms])
+    common = kernel(values["trend"][0] + values["noise"][0])
+    common += (design.T / values["prior"][0]) @ design
+    covariance = np.kron(np.ones((geos, geos)), common)
+    if geos > 1:
+        precision = values["precision"][0]
+        local = np.diag(1 / precision) - 1 / precision.sum()  # the rest is in "noise" already
+        free_levels = 1e4 * np.ones((count, count))
+        covariance += np.kron(local, kernel(values["local_variance"][0]) + free_levels)
+    factor = np.linalg.cholesky(covariance)
+    whitened = np.linalg.solve(factor, residual[:, -count:].ravel())
+    return (
+        multivariate_normal.logpdf(whitened, np.zeros(len(whitened)))
+        - np.log(np.diag(factor)).sum()
+    )
+
+
+def test_the_integrated_likelihood_is_the_plain_one(model):
+    program, gaps = model.program(), []
+    for seed in range(4):
+        position, free = moved(program, seed)
+        prior = -0.5 * (position[free] ** 2).sum()
+        gaps.append(
+            program.evaluate(position)[0] - prior - plain_log_density(model, program, position)
+        )
+    assert np.ptp(gaps) < 1e-3
+
+
+def test_the_gradient_is_the_slope_of_the_density(model):
+    program, rng = model.program(), np.random.default_rng(0)
+    position = program.start + 0.3 * rng.normal(size=len(program.start))
+    steps = 1e-6 * np.eye(len(position))
+    slopes = [program.evaluate(position + s)[0] - program.evaluate(position - s)[0] for s in steps]
+    assert program.evaluate(position)[1] == pytest.approx(
+        np.array(slopes) / 2e-6, rel=1e-4, abs=1e-4
+    )
+
+
+def test_the_noise_is_first_order_autoregressive(model):
+    panel = replace(model.panel, kpi=model.panel.kpi[:1], media=model.panel.media.national())
+    panel = replace(panel, terms=panel.shared_terms)
+    program = replace(model, panel=panel).program()
+    values = program.report(moved(program, 0)[0][None])
+    covariance = (panel.cosines * values["noise"][0]) @ panel.cosines.T
+    rho = np.tanh(values["scale_values"][0, 6])
+    assert covariance[22, 22:26] / covariance[22, 22] == pytest.approx(
+        rho ** np.arange(4), abs=1e-6
+    )
