@@ -18,7 +18,7 @@ from measurement.mmm.baseline import draw_baseline
 from measurement.mmm.health import health_checks, hidden_demand_share, prior_share
 from measurement.mmm.history import History
 from measurement.mmm.identification import identification_checks
-from measurement.mmm.refinement import fit_refined
+from measurement.mmm.refinement import fit_refined, longer_carryover
 from measurement.mmm.result import MMMFit
 from measurement.model import tables
 from measurement.model.contrast import Contrast, slack_variances
@@ -45,18 +45,15 @@ def fit_mmm(
 
     `others` are further tests on the calendar, which only stay out of the evidence's controls.
     """
-    settings = (settings or ModelSettings()).override(overrides)
-    scope = Scope.of(data, settings)
-    evidence = as_evidence(evidence)
-    found = scope.contrasts(evidence, as_evidence(others))
-    usable = [(piece, contrast) for piece, contrast in found if isinstance(contrast, Contrast)]
-    used = [contrast for piece, contrast in usable if piece.use == "calibration"]
-    history = History.of(scope, settings, [contrast for _, contrast in usable])
-    checks = identification_checks(history.panel, scope)
-
+    settings = asked = (settings or ModelSettings()).override(overrides)
+    evidence, others = as_evidence(evidence), as_evidence(others)
     log.info("Fitting the model to the history alone.")
-    history, alone = fit_refined(history, settings, seed)
-    draws = alone
+    scope, found, history, alone = _fit_alone(data, evidence, others, settings, seed)
+    if longer := longer_carryover(alone, settings):
+        settings = longer
+        scope, found, history, alone = _fit_alone(data, evidence, others, settings, seed)
+    used = [c for piece, c in found if isinstance(c, Contrast) and piece.use == "calibration"]
+    checks, draws = identification_checks(history.panel, scope), alone
     effects = effects_alone = history.effects(alone)
     lost = lost_alone = effects.lost_in_all()
     by_tests = pd.DataFrame()
@@ -85,7 +82,7 @@ def fit_mmm(
     }
     fit = MMMFit(
         data=history.data,
-        settings=settings,
+        settings=asked,
         seed=seed,
         evidence=evidence,
         unit=scope.unit,
@@ -103,6 +100,19 @@ def fit_mmm(
     )
     sampler = draws.diagnostics.checks(settings.sampler)
     return replace(fit, checks=(*sampler, *checks, *health_checks(fit)))
+
+
+def _fit_alone(
+    data: Dataset,
+    evidence: Sequence[Evidence],
+    others: Sequence[Evidence],
+    settings: ModelSettings,
+    seed: int,
+) -> tuple[Scope, list[tuple[Evidence, Contrast | str]], History, Draws]:
+    scope = Scope.of(data, settings)
+    found = scope.contrasts(evidence, others)
+    history = History.of(scope, settings, [c for _, c in found if isinstance(c, Contrast)])
+    return scope, found, *fit_refined(history, settings, seed)
 
 
 def _calibrate(

@@ -1,8 +1,8 @@
 """Mending the model where a short trial fit shows that the data rejects it.
 
-Two faults make a model confidently wrong: a burst of demand that nobody logged while spend rose
-with it, and a curve that is not the assumed shape. Both are sought by regression on the trial's
-own responses, and the model grows only on strong evidence.
+Three faults make a model confidently wrong: a burst of demand that nobody logged while spend rose
+with it, a curve that is not the assumed shape, and carry-over that is cut short. The model grows
+only on strong evidence of one.
 """
 
 from dataclasses import replace
@@ -10,8 +10,9 @@ from datetime import timedelta
 
 import numpy as np
 
-from measurement.config.model import ModelSettings
+from measurement.config.model import Belief, ChannelSettings, ModelSettings
 from measurement.dataset import Dataset, Event
+from measurement.errors import name_key
 from measurement.estimate import Array
 from measurement.mmm.history import History
 from measurement.mmm.linearised import Linearised, orthonormal
@@ -25,6 +26,9 @@ LONGEST_BURST_WEEKS = 10
 BURST_T = 3.8  # of the best among the many windows tried
 BURSTS_PER_YEAR = 3
 SLOPE_T = 3.5
+MOST_CUT_OFF = 0.015  # share of an effect that may fall after the longest lag
+LONG_LAG_WEEKS = 30
+SLOW_HALF_LIFE_WEEKS = Belief(lower=1, upper=8)
 
 
 def fit_refined(history: History, settings: ModelSettings, seed: int) -> tuple[History, Draws]:
@@ -38,6 +42,28 @@ def fit_refined(history: History, settings: ModelSettings, seed: int) -> tuple[H
             break
         history = refined
     return history, model.sample(seed, explored)
+
+
+def longer_carryover(draws: Draws, settings: ModelSettings) -> ModelSettings | None:
+    """Settings with room for an effect that clearly outlasts the default's longest lag."""
+    media, weights = draws.panel.media, draws.values["weights"]
+    if settings.max_lag_weeks != ModelSettings().max_lag_weeks or media.lags < 3:
+        return None
+    decay = np.minimum(weights[..., -1] / (weights[..., -2] + 1e-300), 0.99)
+    cut_off = np.quantile(weights[..., -1] * decay / (1 - decay), 0.1, axis=0)
+    slow = np.flatnonzero(cut_off > MOST_CUT_OFF)
+    if not len(slow):
+        return None
+    log.info(
+        "Fitting again, as the effect of %s lasts long.", ", ".join(media.names[n] for n in slow)
+    )
+    channels = {name_key(name): chosen for name, chosen in settings.channels.items()}
+    for channel in slow:
+        if media.settings[channel].half_life_weeks == ModelSettings().half_life_weeks:
+            key = name_key(media.names[channel])
+            own = channels.get(key, ChannelSettings())
+            channels[key] = own.override({"half_life_weeks": SLOW_HALF_LIFE_WEEKS})
+    return settings.override({"max_lag_weeks": LONG_LAG_WEEKS, "channels": channels})
 
 
 def refine(history: History, settings: ModelSettings, model: Linearised) -> History | None:

@@ -17,8 +17,6 @@ MEDIA_SHARE = 0.2
 ORGANIC_SHARE = 0.02
 # Smoothing (Gaussian SD) of spend that stands in for quick and for slow unlogged demand.
 DEMAND_WEEKS = (1.5, 4.0)
-# The first periods depend most on unknown earlier spend, so the likelihood leaves them out.
-SKIPPED_WEEKS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +48,9 @@ class Panel:
 
     @property
     def fitted_periods(self) -> int:
+        """The first periods depend most on unknown earlier spend, so they are left out."""
         periods = self.kpi.shape[1]
-        skipped = min(self.period.in_weeks(SKIPPED_WEEKS), self.media.lags - 1, periods // 20)
+        skipped = min(self.media.lags // 4, periods // 12)
         return periods - skipped
 
     @cached_property

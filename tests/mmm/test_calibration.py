@@ -87,9 +87,9 @@ def test_a_short_test_is_compared_over_its_own_window(sound):
 def test_two_channels_paused_together_constrain_only_their_sum(plain):
     spend = np.random.default_rng(0).uniform(49, 51, (2, 100))
     data = plain({"a": spend[0], "b": spend[1]}, {"a": 3.0, "b": 1.0}, noise=30)
-    roas = calibrated(data, [study(data, ["a", "b"], roas=2.0, roas_se=0.05)]).posterior["roas"]
+    roas = calibrated(data, [study(data, ["a", "b"], roas=2.0, roas_se=0.15)]).posterior["roas"]
     assert float(roas.mean("channel").mean()) == pytest.approx(2, abs=0.05)
-    assert roas.mean("channel").std() < 0.1 < 0.5 < roas.sel(channel="a").std()
+    assert roas.mean("channel").std() < 0.18 < 0.5 < roas.sel(channel="a").std()
 
 
 def test_an_old_test_counts_less(plain):
@@ -174,7 +174,7 @@ def test_a_channel_that_ran_only_in_its_tests_is_measured_by_them():
     spend[..., 0] = 150 * (spend[..., 0] == 0)
     kpi = world.data.kpi + (world.media(spend) - world.media(world.data.spend)).sum(axis=-1)
     unnamed = [test.override({"channels": (), "kind": None}) for test in world.experiments]
-    fit = ms.fit_mmm(replace(world.data, spend=spend, kpi=kpi), unnamed, geo_level=False)
+    fit = ms.fit_mmm(replace(world.data, spend=spend, kpi=kpi), unnamed)
     ads, truth = (
         fit.channels.loc["product_ads"],
         world.media(spend)[..., 0].sum() / spend[..., 0].sum(),

@@ -118,10 +118,10 @@ def test_a_count_kpi_gives_a_cost_per_outcome(plain):
     assert valued.decomposition()["fitted"].mean() == pytest.approx(data.kpi.mean(), rel=0.01)
 
 
-@pytest.mark.parametrize(("freq", "periods"), [("D", 200), ("MS", 48)])
-def test_daily_and_monthly_data(plain, freq, periods):
+@pytest.mark.parametrize(("freq", "periods", "weeks"), [("D", 200, 2), ("MS", 48, 12)])
+def test_daily_and_monthly_data(plain, freq, periods, weeks):
     data = plain({"a": spend_of(0, periods)}, {"a": 2.0}, decay=0.2, freq=freq)
-    fit = ms.fit_mmm(data, saturation="none", max_lag_weeks=4.5)
+    fit = ms.fit_mmm(data, saturation="none", max_lag_weeks=weeks)
     assert fit.passed
     assert fit.channels.loc["a", "roas"] == pytest.approx(2, rel=0.1)
 
