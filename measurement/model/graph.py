@@ -59,7 +59,7 @@ def define(data: Tensors, shapes: Mapping[str, tuple], features: frozenset[str])
         offsets = _geo_offsets(data, standard("spread"), shapes["offsets"])
         share = share * pt.exp(offsets[data["column_channel"]])
     # Sampling the return, not the coefficient, removes the coefficient's ridge with saturation.
-    returns = _returns(data, scales[0], scales[1], shapes["log_returns"])
+    returns = _returns(data, scales[0], scales[1], shapes["raw_returns"])
     per_return = share * (data["spend"] / (share * media.sum(axis=2)).sum(axis=1))[:, None]
     beta = pm.Deterministic("beta", returns[:, None] * per_return)
     evidence_likelihood(data, cells * beta.ravel()[data["cell_beta"]])
@@ -103,7 +103,13 @@ def _returns(data: Tensors, level: Tensor, log_spread: Tensor, shape: tuple) -> 
     """Returns are pooled around a common level, with tails that let one channel be near zero."""
     centre = data["return_centre"] + data["pooled"] * level
     spread = data["return_spread"] * pt.exp(data["pooled"] * log_spread)
-    returns = pt.exp(pm.Logistic("log_returns", centre, spread, shape=shape))
+    # Sampled as a log near zero and plainly above it, where the data constrains sums of returns.
+    raw = pm.Flat("raw_returns", shape=shape)
+    log_relative = pt.log(pt.softplus(raw))
+    log_returns = data["return_centre"] + np.log(0.5) + log_relative
+    prior = pm.logp(pm.Logistic.dist(centre, spread), log_returns)
+    pm.Potential("return_prior", (prior - pt.softplus(-raw) - log_relative).sum())
+    returns = pt.exp(log_returns)
     beliefs = data["belief_rows"] @ returns - data["belief_means"]
     pm.Potential("beliefs", -0.5 * (beliefs**2).sum())
     return pm.Deterministic("returns", returns)

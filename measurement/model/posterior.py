@@ -106,7 +106,7 @@ class Model:
         blends = shape_weights(rough.values["curve_values"])
         chosen = choose_timing(blends)
         program = replace(self, knowledge=self.knowledge.also(chosen)).program()
-        returns = np.flatnonzero(program.places(["log_returns"]))[: self.panel.media.paid]
+        returns = np.flatnonzero(program.places(["raw_returns"]))[: self.panel.media.paid]
         rng, shared = np.random.default_rng([seed, 1]), ~program.places(_SINGLE_GEOS)
         trace = sample(program, pilot, self.settings.sampler, rng, returns, shared)
         positions = trace.positions.reshape(-1, len(program.start))

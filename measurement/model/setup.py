@@ -42,7 +42,7 @@ def build_program(
 
     start = {
         "curve": np.zeros((len(CURVE_ROWS), count)),
-        "log_returns": data["return_centre"],
+        "raw_returns": np.full(count, 1.5),
         "scales": np.zeros(len(data["scale_mean"])),
     }
     reports: dict[str, tuple[int, ...]] = {

@@ -31,7 +31,8 @@ def compile_density(
             gradients = pytensor.grad(outputs[0], list(values.values()))
             parts = [part.ravel() for part in (outputs[0], *gradients, *outputs[1:])]
             mode = pytensor.compile.get_mode("NUMBA").including("local_remove_all_assert")
-            mode = mode.excluding("inplace")
+            # PyTensor 3 can fuse indexing into a cycle, and then never finishes rewriting.
+            mode = mode.excluding("inplace", "fuse_indexed_into_elemwise")
             function = pm.compile(
                 [*values.values(), *inputs.values()],
                 [pt.concatenate(parts)],
