@@ -43,6 +43,9 @@ def _failure(result: dg.ExecuteInProcessResult) -> Exception | None:
     """A blocking check that fails is no error here: the history tells what the gate decided."""
     for event in result.all_events:
         error = getattr(event.event_specific_data, "error", None)
+        # Dagster ends only this run on Ctrl-C, and the next job would start.
+        if error and error.cls_name in ("DagsterExecutionInterruptedError", "KeyboardInterrupt"):
+            raise KeyboardInterrupt
         if not (error and (event.is_step_failure or event.is_resource_init_failure)):
             continue
         stated = getattr(event.event_specific_data, "user_failure_data", None)

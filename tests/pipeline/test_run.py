@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -183,6 +184,22 @@ def test_a_fit_that_fails_its_diagnostics_is_refused(brand, cli, webhook):
         assert not last_check(instance, "mmm", "ess").passed
         plans = instance.fetch_materializations(dg.AssetKey(["brand", "budget_plan"]), 5)
     assert len(plans.records) == 1
+
+
+def test_ctrl_c_during_an_experiment_stops_the_whole_run(brand, cli, monkeypatch):
+    from measurement.workflow import experiments
+
+    reads = []
+
+    def interrupted(*_):
+        reads.append(1)
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(experiments, "read", interrupted)
+    for test in brand.tests[1:3]:
+        brand.write_experiment(test)
+    assert (cli("run", brand).status, len(reads)) == (130, 1)
+    assert len(brand.project.history.refreshes()) == 1
 
 
 def test_a_passing_failure_is_tried_again_within_the_run(brand, cli, monkeypatch):

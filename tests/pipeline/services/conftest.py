@@ -1,7 +1,6 @@
 import os
 import shutil
 import time
-from pathlib import Path
 
 import pytest
 import requests
@@ -65,15 +64,3 @@ def page(require):
         )
         yield tab
         browser.close()
-
-
-@pytest.fixture
-def screenshot(page):
-    """Saves the tab to the folder in MEASUREMENT_SCREENSHOTS, if there is one."""
-
-    def save(name):
-        if folder := os.environ.get("MEASUREMENT_SCREENSHOTS"):
-            page.wait_for_timeout(3000)
-            page.screenshot(path=Path(folder, f"{name}.png"))
-
-    return save

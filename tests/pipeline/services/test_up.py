@@ -43,7 +43,7 @@ def up(folder, *more):
             launcher.kill()
 
 
-def test_a_finished_experiment_shows_in_both_uis(brand, page, until, dagster_runs, screenshot, cli):
+def test_a_finished_experiment_shows_in_both_uis(brand, page, until, dagster_runs, cli):
     with up(brand) as launcher:
         dagster, mlflow = (
             re.search(r"http://\S+", launcher.stdout.readline())[0] for _ in range(2)
@@ -64,7 +64,6 @@ def test_a_finished_experiment_shows_in_both_uis(brand, page, until, dagster_run
         page.goto(f"{dagster}/assets/brand/accepted_results")
         page.get_by_text("2, with data to").first.wait_for()
         page.get_by_text("ROAS of search").first.wait_for()
-        screenshot("test-dagster")
         report = page.locator("a[href$='report.html']").first.get_attribute("href")
 
         assert report.startswith(mlflow)
