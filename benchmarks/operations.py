@@ -98,11 +98,12 @@ def run_by_parts(folder: Path) -> None:
 
 
 def sensor_ticks(folder: Path) -> None:
-    """In a process that has ticked before, as Dagster's code server has."""
+    """With the definitions loaded as Dagster's code server loads them."""
     import dagster as dg
-    from measurement.assets.deployment import build_definitions
 
-    definitions = build_definitions([folder])
+    os.environ["MEASUREMENT_PROJECTS"] = str(folder)
+    from measurement.assets.definitions import defs as definitions
+
     [sensor] = definitions.sensors or ()
     with dg.DagsterInstance.from_config(str(folder / ".measurement" / "dagster")) as instance:
 

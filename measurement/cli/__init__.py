@@ -1,5 +1,6 @@
 """The command line. Exit 0 is success, 2 a fault in the user's input, 1 anything else."""
 
+import atexit
 import gc
 import logging
 import sys
@@ -30,6 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     args = parse(sys.argv[1:] if arguments is None else arguments)
     # Importing the libraries makes a million objects that last. Collecting among them is waste.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     progress = _Progress()
     log.addHandler(progress)
     log.setLevel(logging.INFO)
