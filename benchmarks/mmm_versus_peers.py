@@ -22,6 +22,7 @@ import measurement as ms
 from benchmarks import mmm_data
 from measurement import simulation
 from measurement.dataset import Dataset
+from measurement.experiment import LiftStudy
 from measurement.sampling.diagnostics import effective_sizes
 
 ESS = 1000
@@ -115,6 +116,7 @@ def calibration(options: argparse.Namespace) -> pd.DataFrame:
     jobs, rows = [], []
     for world in worlds:
         study, video = world.experiments[0], world.data.channels.index("video")
+        assert isinstance(study, LiftStudy)
         usual = world.data.spend[..., video].mean()
         lift = {
             "x": 0.0,

@@ -110,7 +110,8 @@ def _bursts(data: Dataset, model: Linearised, design: Array, kpi: Array, most: i
     national = basis[:, :waves]
     freedom = waves - (national**2).sum()
     whole = (windows**2).sum(axis=1)
-    picked, gains = [], [0.0]
+    picked: list[np.ndarray] = []
+    gains = [0.0]
     while len(picked) < most and freedom > waves / 3:
         own = np.maximum(whole - (shadows**2).sum(axis=1), 1e-6 * whole)
         best = int(np.abs(windows @ left / np.sqrt(own)).argmax())

@@ -67,7 +67,8 @@ def _days(dates: pd.DatetimeIndex) -> Array:
 def _knots(data: Dataset, count: int, dates: pd.DatetimeIndex) -> list[Term]:
     if count > len(data.dates):
         raise InputError(f"knots is {count}, but the data has only {len(data.dates)} periods.")
-    places = np.linspace(*_days(data.dates[[0, -1]]), count)
+    first, last = _days(data.dates[[0, -1]])
+    places = np.linspace(first, last, count)
     return [
         Term(f"knot {number}", "trend", np.interp(_days(dates), places, level))
         for number, level in enumerate(np.eye(count), 1)

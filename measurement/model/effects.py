@@ -75,7 +75,7 @@ class Effects:
         gaps = np.zeros((len(contrast.periods), self.curves.draws))
         is_national = len(self.curves.geos) == 1
         for at in np.ndindex(contrast.actual.shape[:2]):
-            channel, first = contrast.channels[at[0]], contrast.periods[0]
+            channel, first = int(contrast.channels[at[0]]), contrast.periods[0]
             beta = self.curves.beta[:, 0 if is_national else contrast.geos[at[1]], channel]
             change = self._response(channel, contrast.actual[at], first)
             change -= self._response(channel, contrast.otherwise[at], first)

@@ -140,7 +140,8 @@ def frequency_table(effects: Effects, level: float) -> pd.DataFrame:
     for channel in np.flatnonzero(media.has_frequency):
         assert effects.frequency_shape is not None
         seen = media.frequency[channel][media.driver[channel] > 0]
-        grid = np.linspace(*np.quantile(seen, [0.01, 0.99]), CURVE_POINTS)
+        least, most = np.quantile(seen, [0.01, 0.99])
+        grid = np.linspace(least, most, CURVE_POINTS)
         half, slope = effects.frequency_shape[:, :, channel].T[..., None]
         table = band("relative_return", frequency_effect(grid, half, slope) / grid, level)
         frequency = grid * media.usual_frequency[channel]
