@@ -35,8 +35,8 @@ class Project:
                 f"{folder} is no project folder: it has no {SETTINGS_FILE}. "
                 "`measurement init` writes one."
             )
-        # Dagster and MLflow put the path in a URL unescaped, and would write somewhere else.
-        if sign := re.search(r"\?|%[0-9a-fA-F]{2}", str(self.folder)):
+        # Dagster and dbt read the path as a URL, and would look somewhere else.
+        if sign := re.search(r"[?#]|%[0-9a-fA-F]{2}", str(self.folder)):
             raise InputError(f"The path {self.folder} holds {sign[0]!r}. Rename that folder.")
         self.state = self.folder / ".measurement"
         self.results = self.folder / "results"

@@ -125,7 +125,7 @@ class Folder:
 def built(tmp_path_factory, worker_id):
     """Never changed, and shared by all of pytest's workers."""
     base = tmp_path_factory.getbasetemp()
-    root = (base if worker_id == "master" else base.parent) / "Zoë's 50% #1"
+    root = (base if worker_id == "master" else base.parent) / "Zoë's 50% (new)"
     folder, log = Folder(root / "brand"), root / "run.json"
     with FileLock(root / "lock"):
         if not log.exists():

@@ -31,8 +31,8 @@ def test_a_folder_that_is_no_project_exits_2_and_is_not_made(cli, tmp_path, comm
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["why?", "my%20brand"])
-def test_a_path_that_sqlite_would_misread_is_refused(cli, tmp_path, name):
+@pytest.mark.parametrize("name", ["why?", "no #1", "my%20brand"])
+def test_a_path_that_the_tools_would_misread_is_refused(cli, tmp_path, name):
     (tmp_path / name / "data").mkdir(parents=True)
     assert "Rename that folder" in cli("run", tmp_path / name).err
 
