@@ -46,9 +46,9 @@ class ChannelSettings(Settings):
 
 
 class SamplerSettings(Settings):
-    chains: int = Field(default=2, ge=2, le=16)
+    chains: int | None = Field(default=None, ge=2, le=16)  # one for each core
     tune: int = Field(default=210, ge=30, le=20_000)
-    draws: int = Field(default=600, ge=20, le=20_000)
+    draws: int | None = Field(default=None, ge=20, le=20_000)  # per chain, at first
     min_ess: float = Field(default=400, gt=0)
     max_rhat: float = Field(default=1.03, gt=1)
     max_divergent_share: float = Field(default=0.005, ge=0, le=1)

@@ -20,9 +20,13 @@ def as_priors(
     returns = [_study_prior(effects, c) for c in contrasts if not c.is_in_panel]
     curves = {}
     if structural is not None:
-        for column, name in enumerate(structural.panel.media.names):
-            channel, draws = media.names.index(name), structural.values["returns"][:, column]
-            returns.append((np.eye(len(media.names))[channel], draws.mean(), draws.std()))
+        tested = [media.names.index(name) for name in structural.panel.media.names]
+        draws = structural.values["returns"]
+        # Along the principal axes, so that a test of two channels keeps what it says of their sum.
+        for axis in np.linalg.eigh(np.atleast_2d(np.cov(draws.T)))[1].T:
+            along = draws @ axis
+            returns.append((axis @ np.eye(len(media.names))[tested], along.mean(), along.std()))
+        for column, channel in enumerate(tested):
             rows = {row: structural.curve(row)[:, column] for row in _CURVE_ROWS}
             curves[channel] = {
                 row: (values.mean(), values.std()) for row, values in rows.items() if np.ptp(values)

@@ -30,8 +30,10 @@ from measurement.progress import log
 from measurement.sampling.diagnostics import effective_sizes
 from measurement.structural.agreement import reconcile, tests_clean
 from measurement.structural.fit import sample_tests
+from measurement.threads import on_one_thread
 
 
+@on_one_thread
 def fit_mmm(
     data: Dataset,
     evidence: Sequence[Evidence] = (),
@@ -127,13 +129,14 @@ def _calibrate(
     panel, effects = history.panel, history.effects(alone)
     slack = slack_variances(used, panel.media, settings.yearly_drift)
     used, agreement = reconcile(effects, used, slack)
-    _, by_tests, _ = sample_tests(scope, used, settings, seed)
+    tested, by_tests, _ = sample_tests(scope, used, settings, seed)
     spend = by_tests.media.spend.sum(axis=(1, 2))
     roas = pd.DataFrame(by_tests.lost_in_all()[0] / spend, columns=list(by_tests.media.names))
     if settings.calibration == "prior":
         own = [contrast for contrast in used if contrast.is_in_panel]
-        structural = sample_tests(scope, own, settings, seed)[0] if own else None
-        knowledge = as_priors(effects, used, structural)
+        if 0 < len(own) < len(used):
+            tested = sample_tests(scope, own, settings, seed)[0]
+        knowledge = as_priors(effects, used, tested if own else None)
         return Model(panel, settings, (), knowledge).sample(seed), roas, agreement
     anchors = (
         anchor(alone, effects, used, slack) if settings.calibration == "anchored" else Knowledge()

@@ -1,7 +1,7 @@
 """The history that the model is fitted to: regional or national, with our own tests undone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,6 +35,7 @@ class History:
                 f"The data has {len(data.dates)} {data.period.name}s. A model needs at least "
                 f"{LEAST_PERIODS}, and two years for good answers."
             )
+        data = replace(data, events=(*data.events, *(e for test in tests for e in test.events)))
         kpi, untested, unseen = without_tests(scope.kpi, media, tests)
         if len(data.geos) > 1 and not settings.geo_level:
             data, media, untested = national_data(data), media.national(), untested.national()

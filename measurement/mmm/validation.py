@@ -19,6 +19,7 @@ from measurement.model.panel import Panel
 from measurement.model.posterior import Model
 from measurement.model.scope import Evidence, Scope, as_evidence, national_data
 from measurement.progress import log
+from measurement.threads import on_one_thread
 
 BACKTEST_WEEKS = 8
 MOST_IMPOSSIBLE = 0.25
@@ -41,6 +42,7 @@ class Backtest:
     converged: bool
 
 
+@on_one_thread
 def prior_predictive(
     data: Dataset, *, seed: int = 0, settings: ModelSettings | None = None, **overrides: Any
 ) -> PriorCheck:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from measurement.dataset import Event
 from measurement.estimate import Array
 from measurement.model.media import Media
 
@@ -27,6 +28,7 @@ class Contrast:
     periods: Positions
     actual: Array
     otherwise: Array
+    frequency: Array  # in both histories, relative to the usual
     spend_otherwise: Array  # (channel, geo, period within the data)
     spend_change: float
     gaps: Array  # one per period, or one for them all
@@ -35,6 +37,7 @@ class Contrast:
     is_in_panel: bool  # the gaps were computed from the panel's own KPI
     own_slack: float = 0.0  # variance of a factor by which this measurement alone may be off
     doubts: tuple[str, ...] = ()  # warnings about how the test ran
+    events: tuple[Event, ...] = ()  # keep an outside geo test's lift out of the history
 
     @property
     def measured_return(self) -> float:

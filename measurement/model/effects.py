@@ -77,20 +77,24 @@ class Effects:
         for at in np.ndindex(contrast.actual.shape[:2]):
             channel, first = int(contrast.channels[at[0]]), contrast.periods[0]
             beta = self.curves.beta[:, 0 if is_national else contrast.geos[at[1]], channel]
-            change = self._response(channel, contrast.actual[at], first)
-            change -= self._response(channel, contrast.otherwise[at], first)
+            worth = self._worth(channel, contrast.frequency[at])
+            change = self._response(channel, worth * contrast.actual[at], first)
+            change -= self._response(channel, worth * contrast.otherwise[at], first)
             gaps += change * beta * (contrast.shares[at[1]] if is_national else 1)
         return gaps.T if len(contrast.gaps) > 1 else gaps.sum(axis=0)[:, None]
 
     def _driver(self, channel: int, geo: int, after: int) -> Array:
         """(lead-in + time + after), or one such row per draw where frequency is modelled."""
         media = self.media
-        driver = media.padded(media.driver[channel, geo], media.lags - 1, after)
-        if self.frequency_shape is None or not media.has_frequency[channel]:
-            return driver
-        frequency = media.padded(media.frequency[channel, geo], media.lags - 1, after)
+        both = np.array([media.driver[channel, geo], media.frequency[channel, geo]])
+        driver, frequency = media.padded(both, media.lags - 1, after)
+        return driver * self._worth(channel, frequency)
+
+    def _worth(self, channel: int, frequency: Array) -> Array | float:
+        if self.frequency_shape is None or not self.media.has_frequency[channel]:
+            return 1.0
         half, slope = self.frequency_shape[:, :, channel].T[..., None]
-        return driver * frequency_effect(frequency, half, slope)
+        return frequency_effect(frequency, half, slope)
 
     def _response(self, channel: int, driver: Array, first: int) -> Array:
         response = self.curves.saturated(channel, driver)

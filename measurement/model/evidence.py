@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from measurement.dataset import Dataset
+from measurement.dataset import Dataset, Event
 from measurement.errors import InputError
 from measurement.estimate import Array
 from measurement.experiment import Experiment, LiftStudy
@@ -117,8 +117,10 @@ class Translator:
         unit = contrast.spend_change
         if study.measure != "roas":
             unit *= self._worth(geos) / (study.spend_change or contrast.spend_change)
+        changed = () if study.spend_change is None else study.geos or ()
         return replace(
             contrast,
+            events=tuple(Event(f"study {study.id}", study.start, study.end, g) for g in changed),
             gaps=np.array([study.estimate * unit]),
             covariance=np.array([[(study.se * unit) ** 2]]),
             atypicality=UNKNOWN_GEOS_ATYPICALITY if has_unknown_geos else contrast.atypicality,
@@ -155,7 +157,8 @@ class Translator:
         lead, tested = media.lags - 1, np.ix_(channels, geos)
         span = slice(periods[0], periods[0] + lead + measured)
         actual = media.padded(media.driver[tested], lead, lead)
-        difference = media.with_spend(spend).driver[tested] - media.driver[tested]
+        changed = media.with_spend(spend)
+        difference = changed.driver[tested] - media.driver[tested]
         otherwise = actual + np.pad(difference, [(0, 0), (0, 0), (lead, lead)])
         return Contrast(
             id=evidence.id,
@@ -166,6 +169,7 @@ class Translator:
             periods=periods[0] + np.arange(measured),
             actual=actual[..., span],
             otherwise=np.maximum(otherwise[..., span], 0),
+            frequency=media.padded(changed.frequency[tested], lead, lead)[..., span],
             spend_otherwise=spend_otherwise,
             spend_change=change,
             gaps=np.empty(0),

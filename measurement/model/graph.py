@@ -40,16 +40,18 @@ def define(data: Tensors, shapes: Mapping[str, tuple], features: frozenset[str])
             spread(data["is_logistic"]) if "logistic" in features else None,
         )
 
-    driver = data["driver"]
+    driver, cell_lags = data["driver"], data["cell_lags"]
     if "reach" in features:
-        driver = driver * _frequency_effect(data, standard("frequency_curve"))
+        in_history, in_cells = _frequency_effects(data, standard("frequency_curve"))
+        driver, cell_lags = driver * in_history, cell_lags * in_cells
     level = response.adstock(driver, weights[:, data["band_lag"]] * data["band_mask"])
     level = level.reshape((level.shape[0], *data["kpi"].shape))
     media = saturate(level, lambda values: values[:, None, None])
-    cells = response.adstock(data["cell_lags"], weights.T).ravel()[data["cell_pick"]]
+    cells = response.adstock(cell_lags, weights.T).ravel()[data["cell_pick"]]
     cells = saturate(cells, lambda values: values[data["cell_column"]])
     if "time_varying" in features:
-        drift = (standard("drift") * data["varies"][:, None]) @ data["drift_basis"]
+        drift = data["curve_tie"].T @ standard("drift") * data["varies"][:, None]
+        drift = drift @ data["drift_basis"]
         effectiveness = pm.Deterministic("effectiveness", pt.exp(drift))
         media = media * effectiveness[:, None, :]
         cells = cells * effectiveness.ravel()[data["cell_period"]]
@@ -93,10 +95,17 @@ def _carryover(
     return pm.Deterministic("weights", (1 - late) * at_once + late * delayed)
 
 
-def _frequency_effect(data: Tensors, standard: Tensor) -> Tensor:
-    shape = pm.Deterministic("frequency_shape", pt.exp(0.5 * standard + np.array([[0.0], [0.5]])))
-    half, slope = shape[0][:, None, None], shape[1][:, None, None]
-    return response.frequency_effect(data["frequency"], half, slope)
+def _frequency_effects(data: Tensors, standard: Tensor) -> tuple[Tensor, Tensor]:
+    """What a person reached is worth, in the history and in the experiments' cells."""
+    shape = pt.exp(0.5 * standard @ data["curve_tie"] + np.array([[0.0], [0.5]]))
+    pm.Deterministic("frequency_shape", shape)
+    half, slope, column = shape[0], shape[1], data["cell_column"]
+    return (
+        response.frequency_effect(data["frequency"], half[:, None, None], slope[:, None, None]),
+        response.frequency_effect(
+            data["cell_frequency"], half[column][:, None], slope[column][:, None]
+        ),
+    )
 
 
 def _returns(data: Tensors, level: Tensor, log_spread: Tensor, shape: tuple) -> Tensor:
@@ -107,7 +116,9 @@ def _returns(data: Tensors, level: Tensor, log_spread: Tensor, shape: tuple) -> 
     raw = pm.Flat("raw_returns", shape=shape)
     log_relative = pt.log(pt.softplus(raw))
     log_returns = data["return_centre"] + np.log(0.5) + log_relative
-    prior = pm.logp(pm.Logistic.dist(centre, spread), log_returns)
+    # A logistic density whose two tails fall at their own rates.
+    distance, low, high = (log_returns - centre) / spread, data["low_tail"], data["high_tail"]
+    prior = low * distance - (low + high) * pt.softplus(distance + pt.log(low / high)) - pt.log(spread)
     pm.Potential("return_prior", (prior - pt.softplus(-raw) - log_relative).sum())
     returns = pt.exp(log_returns)
     beliefs = data["belief_rows"] @ returns - data["belief_means"]

@@ -134,7 +134,7 @@ def evidence_inputs(
         for contrast, first in zip(contrasts, firsts, strict=False)
         for sign in (1, -1)
     ]
-    lags = np.concatenate([np.empty((0, panel.media.lags)), *(lags for lags, _, _ in cells)])
+    lags, frequency = np.hstack([np.empty((2, 0, panel.media.lags)), *(x for x, _, _ in cells)])
     signs = np.concatenate([np.empty(0), *(signs for _, signs, _ in cells)])
     column, geo, period, gap = np.hstack([np.empty((4, 0), int), *(at for _, _, at in cells)])
     whiteners = [contrast.whitened(np.eye(len(contrast.gaps))).T for contrast in contrasts]
@@ -143,6 +143,7 @@ def evidence_inputs(
     period = np.clip(period + length - panel.kpi.shape[1], 0, length - 1)
     return {
         "cell_lags": lags,
+        "cell_frequency": frequency,
         "cell_sign": signs,
         "cell_column": column,
         "cell_pick": np.arange(len(column)) * columns + column,
@@ -167,4 +168,5 @@ def _cells(panel: Panel, contrast: Contrast, first: int, sign: int) -> tuple[Arr
     weight = contrast.shares[geo] if is_national else np.ones(len(geo))
     home = 0 * geo if is_national else contrast.geos[geo]
     places = np.array([contrast.channels[channel], home, contrast.periods[period], gap])
-    return lags[channel, geo, period], sign * weight, places
+    drivers = np.array([lags, lagged(contrast.frequency, count)])
+    return drivers[:, channel, geo, period], sign * weight, places

@@ -29,6 +29,7 @@ HALF_SATURATION = (1.4, 0.45)  # in usual active periods' spend
 FREE_SLOPE_SD = 0.4  # of the log
 DEMAND = (-4.0, 3.0)  # mean and SD, before a softplus, in guessed returns
 POOLED_SPREAD = 0.6  # logistic scale of log returns around their common level
+POOLED_TAILS = (1.0, 1.0)
 ORGANIC_SPREAD = 0.8
 TWIN_SPREAD = 1.0
 LEVEL_SD = 1.2
@@ -170,6 +171,8 @@ def return_priors(panel: Panel, knowledge: Knowledge) -> dict[str, Array]:
         "return_centre": centre,
         "return_spread": spread,
         "pooled": pooled.astype(float),
+        "low_tail": np.where(pooled, POOLED_TAILS[0], 1.0),
+        "high_tail": np.where(pooled, POOLED_TAILS[1], 1.0),
         "belief_rows": np.reshape([row for row, _ in beliefs], (len(beliefs), len(columns))),
         "belief_means": np.array([mean for _, mean in beliefs], float),
         "apparent": apparent,

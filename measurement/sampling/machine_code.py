@@ -1,20 +1,19 @@
 """A PyMC model as machine code that serves data of any size and is kept on disk.
 
 nutpie's own compiler fixes the size of every parameter and builds the graph anew in each process,
-which costs many times more than sampling a national model. Here sizes are read at run time, and a
-process that finds the code in Numba's cache never imports PyMC.
+which costs many times more than sampling a national model. Here sizes are read at run time, and
+only the process that fills Numba's cache imports PyMC.
 """
 
 import hashlib
-import itertools
-import secrets
+import os
+import pickle
+import subprocess
+import sys
 import threading
 import types
-import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,9 +22,8 @@ from typing import Any
 import numba
 import numpy as np
 from filelock import FileLock
-from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import FunctionCache
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import register_jitable
 
 from measurement.progress import log
 
@@ -33,7 +31,9 @@ MAX_DIMS = 3
 DOUBLES = numba.types.CPointer(numba.types.double)
 # What nutpie calls, with: size, position, gradient, log density, user data.
 _SIGNATURE = numba.int64(numba.uint64, DOUBLES, DOUBLES, DOUBLES, numba.types.voidptr)
-_COMPILER = tuple(f"measurement.sampling.{name}" for name in ("density", "lowering", "loops"))
+_COMPILER = tuple(
+    f"measurement.sampling.{name}" for name in ("compiler", "density", "lowering", "loops")
+)
 _LOADING = threading.Lock()
 _graph: Any = None  # each model's copy of `_entry` has its own
 
@@ -74,22 +74,29 @@ def load(layout: Layout) -> Any:
 
 @cache
 def _load(layout: Layout) -> Any:
-    def graph(position: Any, table: Any) -> Any: ...
-
-    # Numba resolves an overload only while compiling, so a cache hit builds no graph.
-    @overload(graph, strict=False, inline="always")
-    def _build(position: Any, table: Any) -> Callable[..., Any]:
-        return _unpacking_call(layout)
-
-    # A name of its own gives each model its own cache file.
-    entry = types.FunctionType(_entry.__code__, {**globals(), "_graph": graph})
-    entry.__qualname__ = f"density_{layout.key()}"
     # A process that needs what another is compiling waits for it.
-    lock = FileLock(Path(FunctionCache(entry).cache_path, f"{entry.__qualname__}.lock"))
-    with lock, warnings.catch_warnings():
-        warnings.simplefilter("ignore", numba.NumbaPerformanceWarning)
-        warnings.filterwarnings("ignore", "Loop fusion failed")
-        return numba.cfunc(_SIGNATURE, cache=True)(entry)
+    with FileLock(Path(FunctionCache(_entry).cache_path, f"density_{layout.key()}.lock")):
+        try:
+            return entry_point(layout)
+        except numba.TypingError:  # it is not in the cache, and here there is no graph to compile
+            _compile(layout)
+            return entry_point(layout)
+
+
+def entry_point(layout: Layout, graph: Any = None) -> Any:
+    entry = types.FunctionType(_entry.__code__, {**globals(), "_graph": graph})
+    entry.__qualname__ = f"density_{layout.key()}"  # gives each model a cache file of its own
+    return numba.cfunc(_SIGNATURE, cache=True)(entry)
+
+
+def _compile(layout: Layout) -> None:
+    log.info("Compiling the model. This happens once, and takes up to a minute.")
+    subprocess.run(
+        [sys.executable, "-P", "-m", _COMPILER[0]],
+        input=pickle.dumps(layout),
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        check=True,
+    )
 
 
 def _entry(wanted: Any, standard: Any, out: Any, density: Any, table: Any) -> int:
@@ -126,37 +133,3 @@ def _stretched(vector: Any, metric: Any, rank: int) -> Any:
         for index in range(size):
             vector[index] += along * direction[index]
     return vector
-
-
-@intrinsic
-def _pointer(context: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], context.get_value_type(numba.types.voidptr))
-
-    return numba.types.voidptr(address), generate
-
-
-@cache
-def _unpacking_call(layout: Layout) -> Callable[..., Any]:
-    """A function that views the position and the data as arrays, then computes the graph."""
-    log.info("Compiling the model. This happens once, and takes up to a minute.")
-    from measurement.sampling.density import compile_density
-
-    # Numba numbers symbols from 1 in each process, so code cached by two of them could clash.
-    FunctionIdentity._unique_ids = itertools.count(secrets.randbits(60))
-    define = import_module(layout.definition.modules[0]).define
-    features = layout.definition.features
-    graph = compile_density(define, features, layout.free, layout.data, layout.reports)
-
-    arrays = [(name, dims, "float64") for name, dims in layout.free] + list(layout.data)
-    lines = [f"rows = carray(table, ({1 + len(arrays)}, {1 + MAX_DIMS}), np.int64)"]
-    for row, (name, dims, kind) in enumerate(arrays, 1):
-        address = f"rows[{row}, 0]"
-        if row <= len(layout.free):
-            address = f"np.int64(position.ctypes.data) + 8 * {address}"
-        shape = "".join(f"rows[{row}, {1 + axis}], " for axis in range(dims))
-        lines.append(f"input_{name} = carray(pointer({address}), ({shape}), np.{kind})")
-    source = ["def call(position, table):", *lines, *graph.lines, f"return {graph.result}"]
-    scope = {**graph.scope, "carray": numba.carray, "pointer": _pointer}
-    exec("\n    ".join(source), scope)
-    return scope["call"]

@@ -1,6 +1,5 @@
 """NUTS by nutpie, continued further or repeated more carefully until the draws pass."""
 
-import os
 import time
 import warnings
 from collections.abc import Callable
@@ -9,7 +8,8 @@ from typing import Any
 
 import numba
 import numpy as np
-from threadpoolctl import threadpool_limits
+import pyarrow as pa
+from joblib import cpu_count
 
 from measurement.config.model import SamplerSettings
 from measurement.estimate import Array
@@ -25,6 +25,8 @@ with warnings.catch_warnings():
     from nutpie.compile_pymc import CompiledPyMCModel
 
 TARGET_ACCEPT = (0.8, 0.93, 0.98)
+MOST_CHAINS = 8  # each needs its own warm-up
+FIRST_DRAWS = (1200, 20_000)  # the least and the most, in all chains together
 START_JITTER = 0.5
 METRIC_DRAWS = 400
 SUSPECT_RHAT = 1.1
@@ -52,10 +54,9 @@ class _Run:
     gradients: int
 
 
-@threadpool_limits.wrap(1)  # the chains already use every core
 def explore(program: Program, settings: SamplerSettings, rng: np.random.Generator) -> Pilot:
     """Two thirds of the warm-up, which find the posterior and roughly its shape."""
-    size, chains, tune = len(program.start), settings.chains, 2 * settings.tune // 3
+    size, chains, tune = len(program.start), _chains(settings), 2 * settings.tune // 3
     scattered = program.start + START_JITTER * rng.uniform(-1, 1, (16, size))
     run = _run(
         program, Metric.identity(size), scattered, rng, chains=chains, tune=tune, draws=chains
@@ -63,7 +64,6 @@ def explore(program: Program, settings: SamplerSettings, rng: np.random.Generato
     return Pilot(run.warmup[:, tune // 3 :].reshape(-1, size), run.gradients)
 
 
-@threadpool_limits.wrap(1)
 def sample(
     program: Program,
     pilot: Pilot,
@@ -73,7 +73,8 @@ def sample(
     shared: np.ndarray,
 ) -> Trace:
     """`key` picks the entries of a position that must reach the ESS, `shared` the R-hat bar."""
-    chains, tune, draws, care = settings.chains, settings.tune // 3, settings.draws, 0
+    chains, tune, care = _chains(settings), settings.tune // 3, 0
+    draws = settings.draws or int(np.clip(1.5 * settings.min_ess, *FIRST_DRAWS)) // chains
     known, gradients, kept = pilot.positions, pilot.gradients, None
     for attempt in range(1, settings.attempts + 1):
         flat = known.reshape(-1, len(program.start))
@@ -113,6 +114,10 @@ def sample(
     return trace
 
 
+def _chains(settings: SamplerSettings) -> int:
+    return settings.chains or min(max(cpu_count(), 2), MOST_CHAINS)
+
+
 def _run(
     program: Program, metric: Metric, starts: Array, rng: np.random.Generator, **options: Any
 ) -> _Run:
@@ -123,19 +128,25 @@ def _run(
 
     sampler = nutpie.sample(
         _for_nutpie(program, metric, start),
-        cores=min(options["chains"], os.cpu_count() or 1),
+        cores=min(options["chains"], cpu_count()),
         seed=int(rng.integers(2**62)),
         progress_bar=False,
         blocking=False,
+        return_raw_trace=True,
         **options,
     )
-    trace = _wait(sampler)
-    steps = trace.sample_stats["n_steps"].sum() + trace.warmup_sample_stats["n_steps"].sum()
+    draws, statistics = (
+        list(map(pa.record_batch, part)) for part in _wait(sampler).get_arrow_trace()
+    )
+    standard = np.array([chain["position"].flatten() for chain in draws])
+    positions = metric.positions(standard.reshape(len(draws), -1, len(program.start)))
+    diverging = np.array([chain["diverging"] for chain in statistics])
+    tune = options["tune"]
     return _Run(
-        warmup=metric.positions(trace.warmup_posterior["position"].values),
-        positions=metric.positions(trace.posterior["position"].values),
-        diverging=trace.sample_stats["diverging"].values,
-        gradients=int(steps),
+        warmup=positions[:, :tune],
+        positions=positions[:, tune:],
+        diverging=diverging[:, tune:],
+        gradients=int(np.sum([np.asarray(chain["n_steps"]) for chain in statistics])),
     )
 
 

@@ -12,6 +12,7 @@ from typing import Any, Generic, TypeVar
 from measurement.storage import FORMAT_VERSION, release, saved
 from measurement.storage.atomic import locked, read_json, staged, write_json
 from measurement.storage.codec import own, qualified_name
+from measurement.threads import on_one_thread
 
 T = TypeVar("T")
 LIBRARIES = ("numpy", "scipy", "pandas", "pymc", "pytensor", "nutpie", "numba")
@@ -79,7 +80,7 @@ class Store:
         recorded = {name: _refer(value) for name, value in arguments.items()}
         call = Call(qualified_name(function), recorded, release())
         entry = self[f"{function.__name__}-{saved.fingerprint(call)}"]
-        self._fill(entry, lambda: function(**self.arguments(call)), call)
+        self._fill(entry, lambda: on_one_thread(function)(**self.arguments(call)), call)
         return entry
 
     def arguments(self, call: Call) -> dict[str, Any]:
@@ -88,7 +89,7 @@ class Store:
     def recompute(self, key: str) -> Any:
         """Make a stored result again from its recorded inputs, settings and seed."""
         call = self[key].call
-        return own(call.function)(**self.arguments(call))
+        return on_one_thread(own(call.function))(**self.arguments(call))
 
     def _resolve(self, argument: Any) -> Any:
         if isinstance(argument, list):

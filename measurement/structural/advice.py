@@ -14,7 +14,8 @@ from measurement.model.media import Media
 from measurement.period import Period
 
 LOOSE_RETURN = 0.5  # interval width, as a share of the estimate
-LOOSE_BEND = 0.25  # width of the 90% interval of marginal over average ROAS
+# Width of the 90% interval of marginal over average ROAS: half of the prior's.
+LOOSE_BEND = 0.17
 MISSED_EFFECT = 0.1
 MISFIT_P = 0.005
 

@@ -24,6 +24,7 @@ from measurement.progress import log
 from measurement.sampling.diagnostics import Diagnostics
 from measurement.structural.advice import advise, misfit_check, tested_range
 from measurement.structural.agreement import reconcile, tests_clean
+from measurement.threads import on_one_thread
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -59,6 +60,7 @@ class StructuralFit:
         return tables.carryover_table(self.effects, self.settings.level)
 
 
+@on_one_thread
 def fit_structural(
     data: Dataset,
     tests: Sequence[Evidence],

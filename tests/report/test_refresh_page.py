@@ -19,11 +19,12 @@ def full(page, crowded):
 
 @pytest.fixture(scope="module")
 def calibrated(quick_fit, plain):
-    """A precise study that says video returns a tenth of what the history does."""
-    dates = {"start": plain.data.dates[0], "end": plain.data.dates[-1]}
-    roas = plain.fit.channels.loc["video", "roas"] / 10
-    study = ms.LiftStudy(id="vendor", channels=["video"], roas=roas, roas_se=roas / 20, **dates)
-    return replace(plain, fit=quick_fit(plain.data, [study]))
+    """A history in which video plainly returns over 3, and a precise study that says 0.1."""
+    video = plain.data.spend[..., plain.data.channels.index("video")]
+    data = replace(plain.data, kpi=plain.data.kpi + 3 * video)
+    dates = {"start": data.dates[0], "end": data.dates[-1]}
+    study = ms.LiftStudy(id="vendor", channels=["video"], roas=0.1, roas_se=0.005, **dates)
+    return replace(plain, data=data, fit=quick_fit(data, [study]))
 
 
 def interval(row, name):
