@@ -6,15 +6,12 @@ python -m benchmarks.intake --rows 1000000 10000000 --shape campaigns cells
 import argparse
 import json
 import math
-import resource
-import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import duckdb
-import psutil
+
+from benchmarks.meter import meter
 
 DAYS = 1000
 # Rows per geo and day. `campaigns` sums 50 into 10 channels; in `cells` every row stays a row,
@@ -43,28 +40,14 @@ def write_project(folder: Path, rows: int, shape: str) -> float:
         return database.sql(f"select sum(spend) from ({spend})").fetchall()[0][0]
 
 
-def cpu_of_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def measure(folder: Path, total: float) -> str:
-    """Memory is the most that the command and dbt held together, sampled 20 times a second."""
-    command = [str(Path(sys.executable).with_name("measurement")), "check", str(folder), "--json"]
-    wall, cpu, peak = time.perf_counter(), cpu_of_children(), 0
-    with tempfile.TemporaryFile() as output:
-        process = psutil.Popen(command, stdout=output)
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.05)
-        wall, cpu = time.perf_counter() - wall, cpu_of_children() - cpu
-        output.seek(0)
-        loaded = sum(json.load(output)["spend_total"].values())
+    done = meter(["-m", "measurement", "check", folder, "--json"])
+    loaded = sum(json.loads(done.out)["spend_total"].values())
     if not math.isclose(loaded, total, rel_tol=1e-10):
         raise SystemExit(f"The files hold {total} but {loaded} was loaded.")
-    return f"{cpu:.1f} CPU s, {wall:.1f} s elapsed, {peak / 1e9:.2f} GB"
+    return "{cpu:.1f} CPU s, {elapsed:.1f} s elapsed, {gb:.2f} GB".format(
+        **done.figures(done.whole)
+    )
 
 
 def main() -> None:
