@@ -1,15 +1,24 @@
 """What was tested: our own geo tests, and lift studies run by others."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from datetime import date, datetime
+from collections.abc import Mapping
+from datetime import date
 from statistics import NormalDist
 from string import ascii_uppercase
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
+from pydantic import Field, FiniteFloat, model_validator
 
 from measurement.config.base import INTERVAL_LEVEL, Settings
+from measurement.config.fields import (
+    Day,
+    Keyword,
+    Names,
+    Positive,
+    Stretches,
+    as_day,
+    repeated,
+    require_distinct,
+)
 from measurement.errors import InputError, name_key
 
 Kind = Literal["go_dark", "holdback", "heavy_up"]
@@ -20,54 +29,7 @@ Scheme = Literal["complete", "stratified", "paired", "matched_markets"]
 CONTROL_MARK = "."
 CELL_MARKS = ascii_uppercase
 
-
-def _as_day(value: Any) -> Any:
-    # Pydantic would read 20250303 as seconds since 1970.
-    if isinstance(value, int | str):
-        try:
-            value = datetime.fromisoformat(str(value).strip())
-        except ValueError:
-            raise ValueError(f"write the date as year-month-day, not {value!r}.") from None
-    return value.date() if isinstance(value, datetime) else value
-
-
-def _as_names(value: Any) -> Any:
-    if isinstance(value, str | int):
-        value = [value]
-    if not isinstance(value, Iterable) or isinstance(value, Mapping):
-        return value
-    names = sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
-    if any(name is None or isinstance(name, bool) for name in names):
-        raise ValueError("a name is empty or was read as yes/no. Put it in quotes.")
-    return tuple(str(name).strip() for name in names)
-
-
-def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
-    if twice := [key for key, count in Counter(map(name_key, names)).items() if count > 1]:
-        raise ValueError(f"{twice[0]!r} is listed twice.")
-    return names
-
-
-def _as_kind(value: Any) -> Any:
-    return name_key(value).replace("-", "_").replace(" ", "_") if isinstance(value, str) else value
-
-
-def _as_stretch(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else (value, value)
-
-
-def _ordered(stretch: tuple[date, date]) -> tuple[date, date]:
-    if stretch[1] < stretch[0]:
-        raise ValueError("write a stretch of dates as [first day, last day].")
-    return stretch
-
-
-Day = Annotated[date, BeforeValidator(_as_day)]
-Stretch = Annotated[tuple[Day, Day], BeforeValidator(_as_stretch), AfterValidator(_ordered)]
-Stretches = tuple[Stretch, ...]
-Names = Annotated[tuple[str, ...], BeforeValidator(_as_names), AfterValidator(_distinct)]
-TypedKind = Annotated[Kind | None, BeforeValidator(_as_kind)]
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+TypedKind = Annotated[Kind | None, Keyword]
 Bounds = tuple[FiniteFloat, FiniteFloat]
 
 
@@ -138,7 +100,7 @@ class _Evidence(Settings):
     start: Day
     end: Day
     cooldown_end: Day | None = None
-    use: Use = "calibration"
+    use: Annotated[Use, Keyword] = "calibration"
     draft: bool = False  # a proposal: never read, and no part of any other test's history
     notes: str | None = None
 
@@ -156,7 +118,7 @@ class _Evidence(Settings):
 
     def status(self, last_data_day: date) -> Status:
         """Where the test stands once the data reaches `last_data_day`."""
-        day = _as_day(last_data_day)
+        day = as_day(last_data_day)
         if self.draft:
             return "draft"
         if day < self.start:
@@ -186,7 +148,7 @@ class Experiment(_Evidence):
     national: bool = False
     control_series: Names | None = None  # what forecasts a national test; without it, all controls
     excluded_dates: Stretches = ()  # history not to learn from
-    method: Method = "auto"
+    method: Annotated[Method, Keyword] = "auto"
     threshold: Effect | None = None  # what the channel must reach to be worth its spend
     expected: Effect | None = None
     planned_spend_change: FiniteFloat | None = None  # signed, in the treated geos, start to end
@@ -197,10 +159,10 @@ class Experiment(_Evidence):
     def _has_sound_cells(self) -> Self:
         if not self.cells:
             return self
-        _distinct(tuple(cell.name for cell in self.cells))
+        require_distinct(tuple(cell.name for cell in self.cells))
         if empty := [cell.name for cell in self.cells if not cell.treated]:
             raise ValueError(f"cell {empty[0]!r} has no treated geos.")
-        treated = _distinct(tuple(geo for cell in self.cells for geo in cell.treated))
+        treated = require_distinct(tuple(geo for cell in self.cells for geo in cell.treated))
         if self.treated and set(map(name_key, self.treated)) != set(map(name_key, treated)):
             raise ValueError("treated differs from the cells' geos. With cells, leave it out.")
         channels = (*self.channels, *(name for cell in self.cells for name in cell.channels))
@@ -218,13 +180,13 @@ class Experiment(_Evidence):
         if self.control == ():
             raise ValueError("control: name at least one geo, or leave it out to use all others.")
         groups = (*self.treated, *(self.control or ()), *self.excluded)
-        if both := [key for key, count in Counter(map(name_key, groups)).items() if count > 1]:
+        if both := repeated(groups):
             raise ValueError(f"{both[0]!r} is in more than one of treated, control and excluded.")
         treated = set(map(name_key, self.treated))
         for pair in self.pairs:
             if sum(name_key(geo) in treated for geo in pair) != 1:
                 raise ValueError(f"pairs: {list(pair)} needs one treated and one control geo.")
-        _distinct(tuple(geo for pair in self.pairs for geo in pair))
+        require_distinct(tuple(geo for pair in self.pairs for geo in pair))
         return self
 
     def split(self) -> tuple["Experiment", ...]:

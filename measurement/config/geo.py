@@ -5,16 +5,9 @@ from typing import Any, Literal
 from pydantic import Field, field_validator, model_validator
 
 from measurement.config.base import INTERVAL_LEVEL, Settings
-from measurement.experiment import (
-    CELL_MARKS,
-    Cell,
-    Effect,
-    Names,
-    Positive,
-    Scheme,
-    Stretches,
-    TypedKind,
-)
+from measurement.config.fields import Names, Positive, Stretches, require_distinct
+from measurement.config.limits import MAX_PERIODS
+from measurement.experiment import CELL_MARKS, Cell, Effect, Scheme, TypedKind
 
 Inference = Literal["auto", "randomisation", "placebo", "model", "conformal", "classical"]
 WASHOUT_WEEKS = 4.0
@@ -59,9 +52,11 @@ class PowerSettings(_TestSettings):
 
 class DesignSettings(PowerSettings):
     periods: int | None = Field(
-        default=None, ge=1, description="Test length; four weeks if absent."
+        default=None, ge=1, le=MAX_PERIODS, description="Test length; four weeks if absent."
     )
-    cooldown: int | None = Field(default=None, ge=0, description="Periods; else the carry-over.")
+    cooldown: int | None = Field(
+        default=None, ge=0, le=MAX_PERIODS, description="Periods; else the carry-over."
+    )
     carryover_weeks: float | None = Field(default=None, ge=0, le=104)
     kind: TypedKind = None
     channels: Names = ()
@@ -94,3 +89,9 @@ class DesignSettings(PowerSettings):
         if not 1 <= value <= len(CELL_MARKS):
             raise ValueError(f"a test has 1 to {len(CELL_MARKS)} cells.")
         return [{"name": f"cell_{n}"} for n in range(1, value + 1) if value > 1]
+
+    @field_validator("cells")
+    @classmethod
+    def _have_distinct_names(cls, cells: tuple[Cell, ...]) -> tuple[Cell, ...]:
+        require_distinct(tuple(cell.name for cell in cells))
+        return cells

@@ -1,13 +1,13 @@
 """Where the data is and how to read it: the `sources` section."""
 
 import codecs
-from datetime import date
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from measurement.config.base import Settings
+from measurement.config.fields import Day, Keyword, OneOrMore
 from measurement.errors import suggestion
 
 # The columns of each table, by their default names. `values` stands for all its other columns.
@@ -26,16 +26,7 @@ COLUMNS = {
 }
 
 
-def _one_or_more(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else (value,)
-
-
-def _keyword(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-Keyword = BeforeValidator(_keyword)
-Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_more)]
+Texts = Annotated[tuple[str, ...], OneOrMore]
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 DateOrder = Literal["day_first", "month_first", "year_first"]
 Grain = Literal["day", "week", "month", "quarter", "year"]
@@ -48,11 +39,11 @@ class Source(Settings):
     sheet: str | None = None
     table: str | None = None
     postgres_env: str | None = None
-    columns: dict[str, dict[str, str] | Names] = Field(default_factory=dict)
-    where: dict[str, Names] = Field(default_factory=dict)
+    columns: dict[str, dict[str, str] | Texts] = Field(default_factory=dict)
+    where: dict[str, Texts] = Field(default_factory=dict)
     geo: str | None = None
     channel: str | None = None
-    channels: dict[str, Names] = Field(default_factory=dict)
+    channels: dict[str, Texts] = Field(default_factory=dict)
     currency: str | None = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
@@ -101,7 +92,7 @@ class Source(Settings):
         return self
 
 
-Sources = Annotated[tuple[Source, ...], BeforeValidator(_one_or_more)]
+Sources = Annotated[tuple[Source, ...], OneOrMore]
 GapPolicy = Literal["error", "zero", "interpolate"]
 
 
@@ -119,13 +110,13 @@ class SourcesSettings(Settings):
     kpi_kind: Annotated[Literal["revenue", "count"] | None, Keyword] = None
     period: Annotated[Grain | None, Keyword] = None
     week_start: Annotated[Weekday | None, Keyword] = None
-    start: date | None = None
-    end: date | None = None
+    start: Day | None = None
+    end: Day | None = None
     currency: str | None = None
     geo_aliases: dict[str, str] = Field(default_factory=dict)
-    geo_groups: dict[str, Names] = Field(default_factory=dict)
-    exclude_geos: Names = ()
-    exclude_channels: Names = ()
+    geo_groups: dict[str, Texts] = Field(default_factory=dict)
+    exclude_geos: Texts = ()
+    exclude_channels: Texts = ()
     unknown_geos: Annotated[Literal["error", "national", "drop"], Keyword] = "error"
     missing_kpi: Annotated[GapPolicy | Literal["drop_geos"], Keyword] = "error"
     missing_controls: Annotated[GapPolicy, Keyword] = "error"

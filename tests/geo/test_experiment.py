@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 import measurement as ms
+from measurement.config.sources import SourcesSettings
 from measurement.experiment import Effect, evidence_from_dict
 
 TEST = {"id": "q1", "treated": ["leeds"], "start": "2025-03-03", "end": "2025-03-30"}
@@ -16,7 +17,9 @@ STUDY = {"id": "v", "channels": ["video"], "start": "2024-05-06", "end": "2024-0
     [
         ({"end": "2025-03-01"}, "before start"),
         ({"cooldown_end": "2025-03-29"}, "before end"),
-        ({"start": "03/04/2025"}, "year-month-day"),
+        ({"start": "03/04/2025"}, "day or its month first.*year-month-day"),
+        ({"start": "soon"}, "not a date"),
+        ({"end": "9999-12-31"}, "outside the years"),
         ({"treated": []}, "at least one geo"),
         ({"treated": ["leeds", "Leeds "]}, "listed twice"),
         ({"treated": [False]}, "quotes"),
@@ -38,6 +41,15 @@ def test_fields_are_taken_as_people_type_them():
     typed = {"treated": "leeds", "kind": "Go-dark", "start": 20250303, "threshold": "1.5"}
     test = ms.Experiment(**TEST | typed | {"end": pd.Timestamp("2025-03-30 18:00")})
     assert test == ms.Experiment(**TEST, kind="go_dark", threshold=Effect(iroas=1.5))
+
+
+@pytest.mark.parametrize(
+    "day", ["2025/3/30", "30.03.2025", "3/30/2025", "30 March 2025", "Mar 30, 2025"]
+)
+def test_a_date_may_have_any_spelling_that_means_one_day(day):
+    test = ms.Experiment(**TEST | {"end": day}, excluded_dates=day)
+    assert test.end == SourcesSettings(end=day).end == date(2025, 3, 30)
+    assert test.excluded_dates == ((test.end, test.end),)
 
 
 def test_a_test_with_cells_survives_a_yaml_file_and_splits():
