@@ -3,8 +3,7 @@
 Names load on first use, so that the command line starts without the numerical libraries.
 """
 
-from importlib import import_module
-from typing import Any
+from measurement.lazy import loader
 
 _HOMES = {
     "Dataset": "dataset",
@@ -24,12 +23,7 @@ _HOMES = {
     "save": "storage.saved",
 }
 __all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'measurement' has no attribute {name!r}")
-    return getattr(import_module(f"measurement.{_HOMES[name]}"), name)
+__getattr__ = loader(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -3,8 +3,7 @@
 Names load on first use, so that commands which draw nothing start without matplotlib.
 """
 
-from importlib import import_module
-from typing import Any
+from measurement.lazy import loader
 
 _HOMES = {
     "charts": "gallery",
@@ -13,9 +12,4 @@ _HOMES = {
     "refresh_page": "pages",
 }
 __all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = loader(__name__, _HOMES)
