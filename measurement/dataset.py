@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Literal, TypeAlias
+from itertools import compress
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from measurement.errors import InputError, find_names
-from measurement.estimate import Array
+from measurement.errors import InputError, find_names, name_key
+from measurement.estimate import Array, Mask
 from measurement.names import NATIONAL as NATIONAL
 from measurement.period import Period
 
@@ -113,7 +113,7 @@ class Dataset:
     def channel_positions(self, names: tuple[str, ...] | list[str]) -> list[int]:
         return find_names(names, self.channels, "channel")
 
-    def window(self, start: DateLike | None, end: DateLike | None) -> NDArray[np.bool_]:
+    def window(self, start: DateLike | None, end: DateLike | None) -> Mask:
         """Periods whose label lies between `start` and `end`, inclusive."""
         first = self.dates[0] if start is None else pd.Timestamp(start)
         last = self.dates[-1] if end is None else pd.Timestamp(end)
@@ -121,20 +121,33 @@ class Dataset:
 
     def between(self, start: DateLike | None = None, end: DateLike | None = None) -> "Dataset":
         keep = self.window(start, end)
-        per_period = ("impressions", "reach", "frequency", "organic", "controls")
-        cut: dict = {
-            group: {name: values[:, keep] for name, values in getattr(self, group).items()}
-            for group in per_period
-        }
-        value = self.value_per_outcome
         return replace(
-            self,
+            self._cut(np.s_[:, keep]),
             dates=self.dates[keep],
-            kpi=self.kpi[:, keep],
-            spend=self.spend[:, keep],
             national_spend=self.national_spend[keep],
-            value_per_outcome=None if value is None else value[:, keep],
-            **cut,
+        )
+
+    def in_geos(self, keep: Mask) -> "Dataset":
+        """Only these geos, with their share of national spend."""
+        geos = tuple(compress(self.geos, keep))
+        places = set(map(name_key, geos))
+        return replace(
+            self._cut(keep),
+            geos=geos,
+            national_spend=self.national_spend * self.size[keep].sum(),
+            events=tuple(e for e in self.events if not e.geo or name_key(e.geo) in places),
+            population=None if self.population is None else self.population[keep],
+        )
+
+    def _cut(self, index: Any) -> "Dataset":
+        """With `index` applied to every array whose first axes are geo and time."""
+        groups: dict[str, Any] = {
+            group: {name: values[index] for name, values in getattr(self, group).items()}
+            for group in ("impressions", "reach", "frequency", "organic", "controls")
+        }
+        value = None if self.value_per_outcome is None else self.value_per_outcome[index]
+        return replace(
+            self, kpi=self.kpi[index], spend=self.spend[index], value_per_outcome=value, **groups
         )
 
 

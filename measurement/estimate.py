@@ -1,4 +1,4 @@
-"""A number with its uncertainty."""
+"""A number with its uncertainty, and the types of the arrays that the statistics share."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Positions = NDArray[np.intp]
 
 
 def interval(draws: Array, level: float) -> tuple[Array, Array]:

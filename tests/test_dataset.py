@@ -171,3 +171,21 @@ def changed(frame, column, value, row=3):
 def test_a_fault_is_named(tables, message):
     with pytest.raises(InputError, match=message):
         Dataset.from_frames(**{"kpi": KPI, **tables})
+
+
+def test_a_part_of_the_geos_keeps_its_share_of_what_is_national():
+    rows = pd.MultiIndex.from_product(
+        [pd.date_range("2024-01-01", periods=3), ["a", "b"]], names=["date", "geo"]
+    ).to_frame(index=False)
+    events = pd.DataFrame({"name": list("xyz"), "geo": ["a", "b", None]})
+    data = Dataset.from_frames(
+        rows.assign(kpi=range(6)),
+        rows[::2].assign(geo=None, channel="tv", spend=8.0),
+        rows.assign(price=range(6)),
+        pd.DataFrame({"geo": ["a", "b"], "population": [1, 3]}),
+        events.assign(start="2024-01-02", end="2024-01-02"),
+    )
+    part = data.in_geos(np.array([False, True]))
+    assert (part.geos, [event.name for event in part.events]) == (("b",), ["y", "z"])
+    assert part.kpi.tolist() == part.controls["price"].tolist() == [[1, 3, 5]]
+    np.testing.assert_allclose(part.total_spend, data.total_spend[1:])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -117,23 +116,7 @@ def _without_closed_geos(data: Dataset) -> Dataset:
             f"{', '.join(np.compress(~is_open, data.geos)[:8])}, too much of it to leave out. "
             "Use only dates on which they were open, or join them to other geos."
         )
-    grouped: dict[str, Any] = {
-        group: {name: values[is_open] for name, values in getattr(data, group).items()}
-        for group in ("impressions", "reach", "frequency", "organic", "controls")
-    }
-    geos = tuple(np.compress(is_open, data.geos).tolist())
-    places, value = {None, *map(name_key, geos)}, data.value_per_outcome
-    return replace(
-        data,
-        geos=geos,
-        kpi=data.kpi[is_open],
-        spend=data.spend[is_open],
-        national_spend=data.national_spend * data.size[is_open].sum(),
-        events=tuple(e for e in data.events if (e.geo and name_key(e.geo)) in places),
-        population=None if data.population is None else data.population[is_open],
-        value_per_outcome=None if value is None else value[is_open],
-        **grouped,
-    )
+    return data.in_geos(is_open)
 
 
 def _value(data: Dataset, settings: ModelSettings) -> Array | None:
