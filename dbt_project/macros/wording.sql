@@ -1,4 +1,4 @@
-{# Pieces of the messages that tests select. #}
+{# Words that tests look for, and pieces of the messages that they select. #}
 
 {% macro money(amount) -%}
     printf('%,.2f', ({{ amount }})::double)
@@ -12,4 +12,9 @@
 {% macro first_few(value, shown=5) -%}
     array_to_string(min({{ value }}, {{ shown }}), ', ')
     || if(count(*) > {{ shown }}, printf(' and %,d more', count(*) - {{ shown }}), '')
+{%- endmacro %}
+
+{# The lower-case names by which a total poses as a channel, a campaign or a place. #}
+{% macro total_pattern() -%}
+    '(grand |sub-? ?)?totals?(:.*)?'
 {%- endmacro %}

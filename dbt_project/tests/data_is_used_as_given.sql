@@ -66,7 +66,7 @@ select
     'The KPI is missing for ' || {{ first_few("geo || ' ' || date", 20) }} || '. '
     || case missing_kpi
         when 'drop_geos' then 'These geos are left out: '
-        || string_agg(distinct geo, ', ' order by geo) || '.'
+        || string_agg(distinct geo, ', ' order by geo) || '. Any national spend is kept whole.'
         when 'zero' then 'It is taken as zero.'
         else 'It is interpolated.'
     end

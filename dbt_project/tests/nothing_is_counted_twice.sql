@@ -36,6 +36,33 @@ split as (
     having count(geo) > 1
 ),
 
+-- Places that are added up into one geo: by a roll-up, or because the KPI is national.
+merged_series as (
+    select series_id from {{ ref('stg_series') }}
+    where kind != 'controls'
+    window cell as (partition by kind, geo, name)
+    qualify min(place) over cell != max(place) over cell
+),
+
+places as (
+    select kind, geo, name, place, min(typed_geo) as typed, min(file_id) as file_id,
+        min("row") as first_row, sum(amount) as total, approx_count_distinct(amount) as amounts
+    from {{ ref('stg_observations') }}
+    where is_kept and series_id in (select series_id from merged_series)
+    group by all
+),
+
+subtotals as (
+    select file_id, typed, first_row
+    from places
+    window cell as (partition by kind, geo, name)
+    qualify regexp_full_match(place, {{ total_pattern() }}) or (
+        amounts > 2 and abs(2 * total - sum(total) over cell) < 1e-4 * abs(total)
+        -- A budget split by fixed shares may give one of a few places just half.
+        and count(*) over cell > if(place in ('', 'all', 'national', lower(geo)), 2, 5)
+    )
+),
+
 kpi_parts as (
     select geo, kpi, sum(kpi) over dates - kpi as others, count(*) over dates as geos
     from {{ ref('kpi') }}
@@ -61,6 +88,16 @@ group by channel
 having count(distinct whole) > 2 and bool_and(abs(whole - parts) <= 1e-4 * abs(whole))
 
 union all
+select
+    file || ', from row ' || min(first_row) || ': the amounts '
+    || if(typed = '', 'without a geo', 'of ' || {{ quoted('typed') }})
+    || ' look like totals of the places that they would be added to. Remove them.'
+from subtotals
+join {{ source('raw', 'files') }} using (file_id)
+group by file, typed
+
+union all
+
 select
     'The KPI of ' || {{ quoted('geo') }} || ' equals the sum of the other geos. '
     || 'Leave it out with sources.exclude_geos.'

@@ -1,6 +1,6 @@
 -- depends_on: {{ ref('reconciliation') }}
 with faulty as (
-    select series_id, '(grand |sub-? ?)?totals?(:.*)?' as total
+    select series_id, {{ total_pattern() }} as total
     from {{ ref('stg_series') }}
     where kind = 'spend' and fate != 'excluded' and (
         name = '' or regexp_full_match(lower(campaign), total) or (

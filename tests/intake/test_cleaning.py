@@ -190,6 +190,29 @@ def test_totals_among_the_rows_are_caught(load, table):
     assert "'Total' looks like a total" in str(error.value)
 
 
+def test_totals_are_caught_where_places_are_added_up(load, table):
+    amounts = np.outer(np.arange(28) + 1.0, [1, 2, 3]).ravel()
+    national = table(geos=[None], kpi=1).drop(columns="geo")
+    spend = {
+        last: table(geos=["a", "b", last], channel=name, spend=amounts)
+        for last, name in (("Total", "tv"), ("", "radio"), ("london", "print"))
+    }
+    with pytest.raises(InputError) as error:
+        load({"kpi": national, "spend": pd.concat(spend.values())})
+    assert "spend.csv, from row 4: the amounts of 'Total' look like totals" in str(error.value)
+    assert "the amounts without a geo look like totals" in str(error.value)
+    assert "london" not in str(error.value)
+    kpi = table(geos=["leeds", "york", "North"], kpi=amounts)
+    with pytest.raises(InputError, match="the amounts of 'North' look like totals"):
+        load({"kpi": kpi}, geo_groups={"North": ["leeds", "york"]})
+
+
+def test_blanks_of_a_kpi_with_dates_across_may_be_zero(load):
+    kpi = "geo,2024-01-01,2024-01-08,2024-01-15\nleeds,1,,3\nyork,4,5,6\n"
+    warehouse = load({"kpi": kpi}, kpi={"columns": {"date": "*"}, "blank_is_zero": True})
+    assert warehouse.load_dataset().kpi.tolist() == [[1, 0, 3], [4, 5, 6]]
+
+
 def test_aliases_and_roll_ups(load, table):
     kpi = table(geos=["Leeds", "York", "NYC"], kpi=1.0)
     kpi.loc[(kpi["geo"] == "NYC") & (kpi["date"] > "2024-01-10"), "geo"] = "new york"

@@ -1,7 +1,3 @@
 {{ config(materialized='view') }}
 
-select model_date as date, geo, name, avg(value) as value
-from {{ ref('controls') }} as controls
-join {{ ref('calendar') }} as calendar on calendar.day = controls.date
-where is_modelled
-group by model_date, geo, name
+{{ by_model_period(ref('controls'), ref('calendar'), 'avg') }}
