@@ -5,16 +5,13 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from measurement.config.limits import require_panel_fits
 from measurement.errors import InputError, find_names, name_key
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask, Positions
 from measurement.names import NATIONAL, listed
 from measurement.period import Period
 from measurement.progress import log
-
-Positions = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -94,7 +91,7 @@ class Grid:
         sums = np.bincount(cells, values, (geos + 1) * periods)
         return sums.astype(float, copy=False).reshape(geos + 1, periods)
 
-    def require_complete(self, present: NDArray[np.bool_], what: str) -> None:
+    def require_complete(self, present: Mask, what: str) -> None:
         if present.all():
             return
         geos, times = np.nonzero(~present)

@@ -7,8 +7,8 @@ import pandas as pd
 
 from measurement.config.limits import MAX_LEVELS, require_at_most, require_panel_fits
 from measurement.errors import InputError, name_key
-from measurement.estimate import Array
-from measurement.grid import Grid, Positions
+from measurement.estimate import Array, Positions
+from measurement.grid import Grid
 from measurement.names import LINE_ITEM, NATIONAL, column_key, listed
 from measurement.period import Period
 from measurement.progress import log

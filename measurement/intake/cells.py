@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from measurement.config.limits import FIRST_DATE, LAST_DATE
 from measurement.errors import InputError, name_key, suggestion
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask
 from measurement.intake.dates import read_dates
 from measurement.intake.findings import Findings, Severity
 from measurement.intake.layout import Header, labels_in
@@ -19,7 +18,6 @@ from measurement.intake.numbers import Amounts, decimal_mark
 from measurement.intake.table import Table
 from measurement.names import clean_name
 
-Mask = NDArray[np.bool_]
 TOTAL = r"(grand |sub-? ?)?totals?|sum|summe|gesamt(summe|ergebnis)?|totale|totaal|合計"
 
 
@@ -141,8 +139,7 @@ def _any_cell(rows: pd.DataFrame, pattern: str) -> Mask:
 
 
 def _from_text(amounts: Amounts, mark: str) -> Numbers:
-    marks = (amounts.rows_with(text) for text in ("", "-", "?"))
-    blank, dash, unknown = marks
+    blank, dash, unknown = map(amounts.rows_with, ("", "-", "?"))
     return Numbers(amounts.values(mark), blank, dash, unknown, amounts.currencies)
 
 

@@ -54,6 +54,8 @@ def read_dates(column: pd.Series, source: Source) -> np.ndarray:
     for pattern, replacement in _TIDY.items():
         words = words.str.replace(pattern, replacement, regex=True)
     days = days.fillna(_parse(words, _CLEAR_FORMATS))
+    if not days.hasnans:
+        return days.to_numpy(_DAY)[by_day][codes]
     orders: list[str] = [source.date_order] if source.date_order else list(_ORDERS)
     readings = {order: days.fillna(_parse(words, _ORDERS[order])) for order in orders}
     return _settle(readings, texts).to_numpy(_DAY)[by_day][codes]

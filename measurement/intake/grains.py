@@ -1,5 +1,7 @@
 """Which days each dated row stands for: its own day, its week or its month."""
 
+from typing import get_args
+
 import numpy as np
 import pandas as pd
 
@@ -15,7 +17,7 @@ PERIODS = {
     "quarter": Period(3, "month"),
     "year": Period(12, "month"),
 }
-WEEKDAYS: tuple[str, ...] = Weekday.__args__  # type: ignore[attr-defined]
+WEEKDAYS = get_args(Weekday)
 _A_MONDAY = pd.Timestamp("2001-01-01")
 
 

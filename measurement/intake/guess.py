@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from measurement.config.sources import Source
 from measurement.errors import InputError
+from measurement.estimate import Mask
 from measurement.intake.dates import read_dates
 from measurement.intake.numbers import Amounts
 from measurement.intake.table import Table
@@ -87,20 +89,26 @@ class Guesser:
         return self.guess
 
     def _date(self) -> str | None:
-        across = [name for name in self.free if _share_of_dates(pd.Series([name])) == 1]
-        if len(across) >= 3:
-            self.free = [name for name in self.free if name not in across]
+        headers = _are_dates(pd.Series(self.free, dtype=str))
+        if headers.sum() >= 3:
+            self.free = list(compress(self.free, ~headers))
             return "*"
-        dated = [name for name in self.free if _share_of_dates(self.sample[name]) > 0.8]
-        spelt = [name for name in dated if name not in self.numeric]
+        spelt = self._dated([name for name in self.free if name not in self.numeric])
         chosen = self._take("date", spelt) or (self._use(spelt[0]) if spelt else None)
-        chosen = chosen or self._take("date", dated)
+        # Amounts can pass for years or serial numbers, so a column of those needs a date's name.
+        chosen = chosen or self._take("date", self._dated(_named("date", self.free)))
         try:
             if chosen:
                 read_dates(self.cells[chosen], Source())
         except InputError as error:
             self.guess.remarks.append(str(error))
         return chosen
+
+    def _dated(self, names: list[str]) -> list[str]:
+        filled = {name: self.sample[name][self.sample[name] != ""] for name in names}
+        return [
+            name for name, cells in filled.items() if _are_dates(cells).sum() > 0.8 * len(cells)
+        ]
 
     def _spend(self, keys: dict[str, Any]) -> bool:
         """Tells whether rows are channels or campaigns, as in an ad platform's export."""
@@ -169,11 +177,8 @@ class Guesser:
         return [name for name in free if not re.search(_RATIO, column_key(name))]
 
     def _take(self, role: str, among: list[str]) -> str | None:
-        free = {column_key(name): name for name in among if name in self.free}
-        words = NAMES[role].split("|")
-        exact = [free[word] for word in words if word in free]
-        partial = [free[key] for word in words for key in free if word in re.split(r"\W+", key)]
-        return next(map(self._use, exact + partial), None)
+        free = [name for name in among if name in self.free]
+        return next(map(self._use, _named(role, free)), None)
 
     def _use(self, name: str) -> str:
         if name in self.free:
@@ -182,6 +187,14 @@ class Guesser:
 
     def _varies(self, name: str) -> bool:
         return column_key(name) == "geo" or self.cells[name].nunique() > 1
+
+
+def _named(role: str, columns: list[str]) -> list[str]:
+    """The columns whose names suit the role, the likeliest first."""
+    by_key, words = {column_key(name): name for name in columns}, NAMES[role].split("|")
+    exact = [by_key[word] for word in words if word in by_key]
+    partial = [by_key[key] for word in words for key in by_key if word in re.split(r"\W+", key)]
+    return exact + partial
 
 
 def _is_numeric(column: pd.Series) -> bool:
@@ -195,9 +208,9 @@ def _size(column: pd.Series) -> float:
     return float(np.nansum(np.abs(Amounts.of(column.dropna().astype(str)).values("."))))
 
 
-def _share_of_dates(column: pd.Series) -> float:
-    column = column[column != ""]
-    if column.empty or not column.astype(str).str.contains(r"\d").any():
-        return 0.0
+def _are_dates(cells: pd.Series) -> Mask:
+    """With the day or the month first, whichever makes more of them dates."""
+    if not cells.astype(str).str.contains(r"\d").any():
+        return np.zeros(len(cells), bool)
     orders = (Source(date_order="day_first"), Source(date_order="month_first"))
-    return max(float((~np.isnat(read_dates(column, order))).mean()) for order in orders)
+    return max((~np.isnat(read_dates(cells, order)) for order in orders), key=np.sum)

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from measurement.errors import InputError
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask
 
 _EXPONENT = r"[-+]?[0-9]+([.,][0-9]+)?[eE][-+]?[0-9]+"
 _FORMS = {
@@ -79,7 +79,7 @@ class Amounts:
         numbers[self.units.index[self.units == "%"]] /= 100
         return np.where(np.abs(numbers) < 1e100, numbers, np.nan)[self.codes]
 
-    def rows_with(self, *texts: str) -> NDArray[np.bool_]:
+    def rows_with(self, *texts: str) -> Mask:
         """Which rows hold one of these marks, which are no numbers."""
         rest, found = self.digits[~self.has_point_form], np.zeros(len(self.digits), bool)
         found[rest.index[rest.isin(texts)]] = True

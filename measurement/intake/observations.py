@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from measurement.config.limits import MAX_LEVELS, require_at_most
-from measurement.config.sources import Source
 from measurement.errors import InputError, name_key
-from measurement.estimate import Array
-from measurement.intake.cells import TOTAL, Cells, Mask, Numbers
+from measurement.estimate import Array, Mask
+from measurement.intake.cells import TOTAL, Cells, Numbers
 from measurement.intake.dates import read_dates
 from measurement.intake.findings import Findings
 from measurement.intake.layout import ALL, Layout, Measure, labels_in, layout_of
@@ -64,7 +63,8 @@ def _dates_down(table: Table, located: Located) -> tuple[Table, Located]:
     keep = ~totals.any(axis=1) & (amounts != "").any(axis=1)
     long = amounts[keep].melt(var_name="date", value_name=located.kind, ignore_index=False)
     columns = {**source.columns, "date": ("date",), located.kind: (located.kind,)}
-    turned: Source = source.override({"columns": columns, "blank_is_zero": located.kind == "spend"})
+    blank_is_zero = source.blank_is_zero or located.kind == "spend"
+    turned = source.override({"columns": columns, "blank_is_zero": blank_is_zero})
     return replace(table, cells=long.join(labels)), replace(located, source=turned)
 
 
