@@ -8,15 +8,13 @@ import numpy as np
 from measurement.config.geo import ReadSettings
 from measurement.dataset import Dataset
 from measurement.errors import InputError
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask, Positions
 from measurement.experiment import Experiment, Method
 from measurement.geo import classical, placebos
 from measurement.geo.comparison import Comparison
 from measurement.geo.estimators import Estimator, Fit, Panel
 from measurement.geo.inference import Inferred, with_total
 from measurement.geo.layout import Layout
-from measurement.geo.noise import Positions
-from measurement.geo.ridge import Mask
 from measurement.geo.spend import Spend
 from measurement.geo.trimmed_match import TrimmedMatch, nearest_pairs
 
@@ -25,6 +23,7 @@ RIVALS: tuple[Method, ...] = ("tbr", "sc", "sdid")
 CLEAR_WIN = 0.4
 LEAST_BACKTESTS = 4
 MOST_RIVAL_GEOS = 300
+DURING, TAIL = 1, 2  # rows of `sums_of`
 
 
 @dataclass(frozen=True, eq=False)

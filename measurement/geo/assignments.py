@@ -3,11 +3,10 @@
 import numpy as np
 
 from measurement.errors import InputError
-from measurement.estimate import Array
+from measurement.estimate import Array, Positions
 from measurement.experiment import Method, Scheme
 from measurement.geo.constraints import SLACK, Constraints, Labels
 from measurement.geo.estimators import Estimator, Panel
-from measurement.geo.noise import Positions
 
 # A cell this full stops at the first geo that does not fit. Topping it up would put the same
 # small geos in every assignment.

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from measurement.config.base import Settings
+from measurement.config.fields import Day
 from measurement.config.geo import DesignSettings
 from measurement.dataset import DateLike
 from measurement.experiment import Experiment, Randomisation, Scheme
@@ -12,6 +14,10 @@ from measurement.geo.power import PowerCheck
 from measurement.period import Period
 
 CONTROL, EXCLUDED, TREATED = "control", "excluded", "treated"
+
+
+class _Start(Settings):
+    start: Day
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +53,9 @@ class Design(PowerCheck):
     def to_experiment(self, id: str, start: DateLike, **fields: Any) -> Experiment:
         """The test, with how it was randomised. `fields` replace any of the experiment's."""
         settings = self.settings
-        one_day = Experiment.from_dict({"id": id, "start": start, "end": start, "national": True})
-        first = pd.Timestamp(one_day.start)
-        last_days = self.period.dates_after(first, self.periods + self.cooldown) - pd.Timedelta(
-            days=1
-        )
+        first = pd.Timestamp(_Start(start=start).start)
+        following = self.period.dates_after(first, self.periods + self.cooldown)
+        last_days = following - pd.Timedelta(days=1)
         adds_spend = settings.kind in ("heavy_up", "holdback") and not settings.cells
         shared = ("kind", "channels", "expected", "threshold", "carryover_weeks", "excluded_dates")
         values = {name: getattr(settings, name) for name in shared} | {

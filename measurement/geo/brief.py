@@ -7,13 +7,11 @@ import numpy as np
 
 from measurement.config.geo import DesignSettings
 from measurement.dataset import Dataset
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask, Positions
 from measurement.experiment import Cell
 from measurement.geo.blueprint import TREATED
 from measurement.geo.constraints import Labels
-from measurement.geo.noise import Positions
 from measurement.geo.power import Stakes, usual
-from measurement.geo.ridge import Mask
 from measurement.geo.spend import tested_channels
 
 SLOW_PANEL = 150_000  # geo-periods, from which a design takes seconds
@@ -44,18 +42,11 @@ class Brief:
     @cached_property
     def withheld(self) -> Array:
         """(cell, geo): the spend per period that stops, in the cells that go dark."""
-        spend = self.data.total_spend
-        return np.array(
-            [
-                usual(
-                    self.data,
-                    spend[..., tested_channels(self.data, cell.channels)].sum(axis=2),
-                    self.past,
-                )
-                * (cell.kind == "go_dark")
-                for cell in self.cells
-            ]
-        )
+        data, rows = self.data, []
+        for cell in self.cells:
+            spend = data.total_spend[..., tested_channels(data, cell.channels)].sum(axis=2)
+            rows.append(usual(data, spend, self.past) * (cell.kind == "go_dark"))
+        return np.array(rows)
 
     def stakes(self, labels: Labels, cell: int, periods: int) -> Stakes:
         kind, own = self.cells[cell].kind, labels == cell + 1

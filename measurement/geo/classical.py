@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask
 from measurement.geo.estimators import Estimator, Panel, gbr_design
 from measurement.geo.inference import Inferred, t_test
-from measurement.geo.ridge import Mask
 from measurement.geo.synthetic import demeaned
 
 SHUFFLES = 2000

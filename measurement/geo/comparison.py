@@ -6,7 +6,7 @@ import numpy as np
 
 from measurement.config.geo import ReadSettings
 from measurement.errors import InputError
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask
 from measurement.geo import classical, placebos
 from measurement.geo.estimators import SYNTHETIC, Estimator, Fit, Panel
 from measurement.geo.inference import (
@@ -20,7 +20,6 @@ from measurement.geo.inference import (
     with_total,
 )
 from measurement.geo.noise import covariances
-from measurement.geo.ridge import Mask
 from measurement.geo.uncertainty import ridge_errors, series_errors
 
 ENOUGH = 100  # placebos from other geos, beyond which earlier windows are not needed

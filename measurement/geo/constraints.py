@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from measurement.config.geo import TREATED_SHARE, DesignSettings
 from measurement.dataset import Dataset
 from measurement.errors import InputError
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask
 from measurement.geo.layout import geo_mask, geo_names
-from measurement.geo.ridge import Mask
 
 Labels = NDArray[np.int8]  # 0 for control, 1 for the first cell, and so on
 SLACK = 1e-12

@@ -73,15 +73,14 @@ def _power(brief: Brief, search: Search) -> PowerCheck:
     lengths = brief.periods, search.rehearsal.cooldown
     checks = [
         *gates.history_gates(data, len(brief.past), lengths, settings.carryover_weeks),
-        gates.break_gate(data, whole, brief.used, treated[0]),
-        gates.geo_count_check(int(brief.used.sum())),
-        *gates.aa_check(aa, settings.alpha),
+        *gates.panel_checks(data, whole, brief.used, treated[0], aa, settings.alpha),
     ]
     cells = {}
     for number, cell in enumerate(brief.cells):
         trials = search.trials(number, brief.periods)
         stakes = brief.stakes(search.kept[0], number, brief.periods)
         own = [gates.fit_gate(trials.r_squared), *checks]
+        own += gates.spend_gate(data, cell.channels, stakes)
         cells[cell.name] = assess(trials, stakes, own, aa, settings)
     return replace(weakest(cells), cells=cells if settings.cells else {})
 

@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from measurement.errors import InputError
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask
 from measurement.experiment import Method
 from measurement.geo import synthetic
 from measurement.geo.noise import Noise, Timeline
-from measurement.geo.ridge import Mask, Ridge, fit_noise, levels, recent
+from measurement.geo.ridge import Ridge, fit_noise, levels, recent
 from measurement.geo.synthetic import demeaned
 from measurement.progress import log
 

@@ -7,13 +7,13 @@ import numpy as np
 from measurement.check import Check
 from measurement.config.geo import WASHOUT_WEEKS
 from measurement.dataset import Dataset
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask, Positions
 from measurement.experiment import Experiment
 from measurement.geo.delivery import delivery_checks
 from measurement.geo.layout import Layout, Others, lay_out, require_periods
 from measurement.geo.national import NO_NEW_EVIDENCE, national_forecast
-from measurement.geo.noise import PAIR_PRIOR, PRIOR, Positions
-from measurement.geo.ridge import Mask, Ridge
+from measurement.geo.noise import PAIR_PRIOR, PRIOR
+from measurement.geo.ridge import Ridge
 from measurement.geo.spend import spend_of, tested_channels
 from measurement.geo.uncertainty import Errors, ridge_errors
 

@@ -9,13 +9,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from measurement.check import Check
 from measurement.config.geo import ReadSettings
 from measurement.dataset import Dataset
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask, Positions
 from measurement.geo import quality
 from measurement.geo.comparison import Comparison
 from measurement.geo.estimators import Estimator, Panel
 from measurement.geo.layout import geo_names
-from measurement.geo.noise import Positions
-from measurement.geo.ridge import Mask
+from measurement.geo.power import Stakes
+from measurement.geo.spend import tested_channels
 
 LEAST_GEOS = 20
 # A break is a step of this many of a series' usual steps, and this share of its level.
@@ -47,7 +47,25 @@ def fit_gate(r_squared: float) -> Check:
     return Check("out_of_sample_fit", passed, f"{message}.", blocking=True)
 
 
-def geo_count_check(geos: int) -> Check:
+def spend_gate(data: Dataset, channels: tuple[str, ...], stakes: Stakes) -> list[Check]:
+    if stakes.kind != "go_dark" or stakes.spend_change or not tested_channels(data, channels).any():
+        return []
+    message = (
+        "The treated geos have spent nothing on the channel lately, so going dark would change "
+        "nothing. Test it with a holdback or a heavy-up."
+    )
+    return [Check("spend_to_withhold", False, message, blocking=True)]
+
+
+def panel_checks(
+    data: Dataset, panel: Panel, used: Mask, treated: Mask, aa: pd.DataFrame, alpha: float
+) -> list[Check]:
+    """Those that all cells share. `treated` is within `used`."""
+    broken = _break_gate(data, panel, used, treated)
+    return [broken, _geo_count_check(len(treated)), *_aa_check(aa, alpha)]
+
+
+def _geo_count_check(geos: int) -> Check:
     few = f"Only {geos} geos are in play. Below {LEAST_GEOS}, one geo's luck weighs heavily."
     return Check(
         "geos", geos >= LEAST_GEOS, few if geos < LEAST_GEOS else f"{geos} geos are in play."
@@ -75,8 +93,8 @@ def breaks(series: Array, window: int) -> Positions:
     return found
 
 
-def break_gate(data: Dataset, panel: Panel, used: Mask, treated: Mask) -> Check:
-    """Look for steps in each geo against the rest, and in the total. `treated` is within `used`."""
+def _break_gate(data: Dataset, panel: Panel, used: Mask, treated: Mask) -> Check:
+    """Look for steps in each geo against the rest, and in the total."""
     history = panel.history
     level = np.abs(history).mean(axis=1) + 1e-300
     shared = np.median(history / level[:, None], axis=0)
@@ -112,7 +130,7 @@ def aa_tests(
     return pd.DataFrame(rows[::-1], columns=AA_COLUMNS)
 
 
-def aa_check(aa: pd.DataFrame, alpha: float) -> list[Check]:
+def _aa_check(aa: pd.DataFrame, alpha: float) -> list[Check]:
     if aa.empty:
         return []
     flagged = int((aa["p_value"] < alpha).sum())

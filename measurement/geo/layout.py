@@ -11,10 +11,9 @@ from measurement.check import Check
 from measurement.config.geo import WASHOUT_WEEKS, DesignSettings
 from measurement.dataset import Dataset
 from measurement.errors import InputError, name_key
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask, Positions
 from measurement.experiment import Experiment, LiftStudy
-from measurement.geo.noise import Positions, Timeline
-from measurement.geo.ridge import Mask
+from measurement.geo.noise import Timeline
 
 Others = Iterable[Experiment | LiftStudy]
 LEAST_HISTORY = 4
@@ -136,6 +135,8 @@ def open_to_design(
             f"A geo test needs at least 2 geos, and {used.sum()} of the data's {len(used)} are "
             "neither excluded nor in another test. Give the KPI by geo, or free some."
         )
+    if not past.any():
+        raise InputError("Other tests and excluded_dates leave no history. Add earlier data.")
     return used, np.flatnonzero(past)
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 
 from measurement.check import Check
@@ -10,8 +9,8 @@ from measurement.dataset import Dataset
 from measurement.experiment import Experiment, Status
 from measurement.geo.delivery import delivery_checks
 from measurement.geo.layout import Others, lay_out, require_periods
-from measurement.geo.national import national_spend_change
-from measurement.geo.spend import spend_of, tested_channels
+from measurement.geo.national import national_spend, national_spend_change
+from measurement.geo.spend import spend_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,16 +57,13 @@ def _delivery(
     require_periods(data, test, layout)
     future = layout.timeline.future
     if test.national:
-        actual = data.total_spend[:, future][..., tested_channels(data, test.channels)].sum(
-            axis=(0, 2)
-        )
+        actual = national_spend(data, test)[future]
         change, checks = national_spend_change(data, test, layout), layout.checks
     else:
         spend = spend_of(data, test, layout)
         actual, change = spend.actual[..., spend.tested].sum(axis=(0, 2)), spend.change
-        days = ((test.end - test.start).days + 1) / data.period.days
-        checks = delivery_checks(
-            data, test, layout, spend, np.minimum(layout.active.sum() / days, 1)
-        )
+        periods = ((test.end - test.start).days + 1) / data.period.days
+        elapsed = min(layout.active.sum() / periods, 1)
+        checks = delivery_checks(data, test, layout, spend, elapsed)
     columns = {"actual": actual, "counterfactual": actual - change, "change": change}
     return pd.DataFrame(columns, data.dates[future]), checks

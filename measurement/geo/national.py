@@ -46,9 +46,14 @@ def national_forecast(data: Dataset, test: Experiment, layout: Layout) -> tuple[
     return expected, errors.grown(history, expected)
 
 
+def national_spend(data: Dataset, test: Experiment) -> Array:
+    """(time,): the tested channels' spend in the whole country."""
+    return data.total_spend[..., tested_channels(data, test.channels)].sum(axis=(0, 2))
+
+
 def national_spend_change(data: Dataset, test: Experiment, layout: Layout) -> Array:
     """(future,): spend from start to end, less its mean over the weeks before."""
-    spend = data.total_spend[..., tested_channels(data, test.channels)].sum(axis=(0, 2))
+    spend = national_spend(data, test)
     before = layout.timeline.past[-max(1, data.period.in_weeks(USUAL_SPEND_WEEKS)) :]
     return (spend[layout.timeline.future] - spend[before].mean()) * layout.active
 
@@ -58,7 +63,7 @@ def national_checks(
 ) -> tuple[Check, ...]:
     checks = [WEAKER, *layout.checks]
     if data.channels:
-        spend = data.total_spend[..., tested_channels(data, test.channels)].sum(axis=(0, 2))
+        spend = national_spend(data, test)
         changed = abs(change.sum()) > MATERIAL * spend[layout.timeline.future[layout.active]].sum()
         message = f"Spend changed by {change.sum():+,.0f} against the weeks before."
         advice = "" if changed else " That is too little: check the test's dates and channels."

@@ -9,12 +9,9 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 
-from measurement.estimate import Array
-
-Positions = NDArray[np.intp]
+from measurement.estimate import Array, Positions
 
 # (share of the short-lived noise that is AR(1), its coefficient): prior weight
 SHORT_LIVED = {(0, 0): 0.4, (1, 0.3): 0.15, (1, 0.55): 0.15, (0.5, 0.8): 0.2, (1, 0.75): 0.1}

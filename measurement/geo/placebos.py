@@ -7,12 +7,11 @@ import numpy as np
 
 from measurement.dataset import Dataset
 from measurement.errors import name_key
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask
 from measurement.experiment import CONTROL_MARK, Experiment
 from measurement.geo.estimators import Estimator, Panel
 from measurement.geo.inference import Placebos
 from measurement.geo.layout import Layout
-from measurement.geo.ridge import Mask
 
 # With fewer geos than this, their contrasts are too much alike to be separate placebos.
 LEAST_GEOS = 5

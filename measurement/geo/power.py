@@ -8,9 +8,8 @@ import pandas as pd
 from measurement.check import Check
 from measurement.config.geo import PowerSettings
 from measurement.dataset import Dataset
-from measurement.estimate import Array
+from measurement.estimate import Array, Positions
 from measurement.experiment import Effect, Kind
-from measurement.geo.noise import Positions
 from measurement.geo.rehearsal import Trials
 
 USUAL_WEEKS = 13

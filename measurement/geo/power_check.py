@@ -9,7 +9,7 @@ import pandas as pd
 from measurement.config.geo import PowerSettings, ReadSettings
 from measurement.dataset import Dataset
 from measurement.errors import InputError
-from measurement.experiment import Experiment
+from measurement.experiment import Experiment, Method
 from measurement.geo import gates, placebos
 from measurement.geo.estimators import Estimator
 from measurement.geo.inference import enough_placebos
@@ -18,6 +18,9 @@ from measurement.geo.national import WEAKER, national_forecast
 from measurement.geo.power import PowerCheck, Stakes, assess, usual, weakest
 from measurement.geo.rehearsal import Rehearsal, Trials
 from measurement.geo.spend import tested_channels
+
+# Trimmed Match and the augmented penalty need the test's own data; their nearest kin stand in.
+STAND_INS: dict[Method, Method] = {"auto": "ridge", "trimmed_match": "tbr", "ascm": "sc"}
 
 
 def check_power(
@@ -40,16 +43,15 @@ def check_power(
     layout = _looking_ahead(data, test, lay_out(data, test, others, settings.washout_weeks))
     past, lengths = layout.timeline.past, (int(layout.active.sum()), int((~layout.active).sum()))
     checks = [*gates.history_gates(data, len(past), lengths, test.carryover_weeks), *layout.checks]
+    stakes = _stakes(data, test, layout)
+    checks += gates.spend_gate(data, test.channels, stakes)
     if test.national:
-        stakes = _stakes(data, test, layout)
         trials = _national_trials(data, test, layout, stakes.baseline, settings.alpha)
         aa = pd.DataFrame(columns=gates.AA_COLUMNS)
         return assess(trials, stakes, [WEAKER, *checks], aa, settings)
     rehearsal = Rehearsal.of(data.kpi[layout.used], layout.timeline, lengths[1])
     own, drawn = layout.treated[layout.used], placebos.drawn_from(data, test, layout)
-    # Trimmed Match and the augmented penalty need the test's own data; their nearest kin stand in.
-    stand_in = {"auto": "ridge", "trimmed_match": "tbr", "ascm": "sc"}.get(test.method, test.method)
-    estimator = Estimator(stand_in)  # type: ignore[arg-type]
+    estimator = Estimator(STAND_INS.get(test.method, test.method))
     if drawn is not None and enough_placebos(len(drawn), settings.alpha):
         trials = rehearsal.randomised(estimator, (drawn, ~drawn), lengths[0], settings.alpha)
     else:
@@ -61,13 +63,9 @@ def check_power(
             max(1, test.randomisation.mde / (trials.mde(settings.power) or np.inf))
         )
     aa = gates.aa_tests(data, rehearsal.whole, drawn, estimator, ReadSettings(level=settings.level))
-    checks += [
-        gates.fit_gate(trials.r_squared),
-        gates.break_gate(data, rehearsal.whole, layout.used, own),
-        gates.geo_count_check(len(own)),
-        *gates.aa_check(aa, settings.alpha),
-    ]
-    return assess(trials, _stakes(data, test, layout), checks, aa, settings)
+    checks.append(gates.fit_gate(trials.r_squared))
+    checks += gates.panel_checks(data, rehearsal.whole, layout.used, own, aa, settings.alpha)
+    return assess(trials, stakes, checks, aa, settings)
 
 
 def _looking_ahead(data: Dataset, test: Experiment, layout: Layout) -> Layout:

@@ -6,7 +6,7 @@ from measurement.check import Check
 from measurement.dataset import Dataset
 from measurement.estimate import Array
 from measurement.experiment import Experiment
-from measurement.geo.analysis import Analysis
+from measurement.geo.analysis import DURING, TAIL, Analysis
 from measurement.geo.estimators import Estimator
 from measurement.geo.inference import Inferred
 from measurement.geo.layout import Layout, geo_names
@@ -16,13 +16,13 @@ LEAST_PERIODS = 25
 LEAST_TEST_LENGTHS = 3
 
 
-def count(data: Dataset, periods: float) -> str:
+def in_periods(data: Dataset, periods: float) -> str:
     return f"{periods:g} {data.period.name}{'' if periods == 1 else 's'}"
 
 
 def history_check(data: Dataset, history: int, periods: int, blocking: bool = False) -> Check:
     needed = max(LEAST_PERIODS, LEAST_TEST_LENGTHS * periods)
-    message = f"There is usable history of {count(data, history)}"
+    message = f"There is usable history of {in_periods(data, history)}"
     if history < needed:
         message += f"; a test of this length needs {needed}. Add earlier data or shorten the test"
     return Check("history", history >= needed, f"{message}.", blocking)
@@ -48,8 +48,8 @@ def carryover_check(
 ) -> Check:
     needed = data.period.in_weeks(weeks)
     message = (
-        f"The carry-over lasts {count(data, needed)}; the history has {history} and the cooldown "
-        f"{cooldown}."
+        f"The carry-over lasts {in_periods(data, needed)}; the history has {history} and the "
+        f"cooldown {cooldown}."
     )
     passed = min(history, cooldown) >= needed
     advice = "" if passed else " Both must be as long, or part of the effect is missed."
@@ -61,10 +61,11 @@ def timing_checks(
 ) -> list[Check]:
     history, cooldown = len(layout.timeline.past), int((~layout.active).sum())
     checks = [history_check(data, history, int(layout.active.sum()))]
+    checks += _whole_periods(data, test, layout)
     if test.carryover_weeks is not None:
         checks.append(carryover_check(data, test.carryover_weeks, history, cooldown))
     if cooldown:
-        going = inferred.p_value[2] < alpha and inferred.value[2] * inferred.value[1] > 0
+        going = inferred.p_value[TAIL] < alpha and inferred.value[TAIL] * inferred.value[DURING] > 0
         message = (
             "The effect is still there at the end of the cooldown, so the total may be too small. "
             "Move cooldown_end later."
@@ -73,6 +74,19 @@ def timing_checks(
         )
         checks.append(Check("effect_ended", not going, message))
     return checks
+
+
+def _whole_periods(data: Dataset, test: Experiment, layout: Layout) -> list[Check]:
+    """An end may be the last day of its period, or that period's label."""
+    read = data.between(*data.dates[layout.timeline.future[layout.active][[0, -1]]])
+    first, last = read.dates[0].date(), read.last_day.date()
+    if test.start == first and test.end in (last, read.dates[-1].date()):
+        return []
+    message = (
+        f"The test's dates cut through {data.period.name}s of the data, so it is read as if it ran "
+        f"from {first} to {last}. That makes its lift look smaller: give the KPI and spend by day."
+    )
+    return [Check("whole_periods", False, message)]
 
 
 def randomisation_check(analysis: Analysis) -> list[Check]:

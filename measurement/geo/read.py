@@ -1,8 +1,6 @@
 """Read a finished test."""
 
 from dataclasses import dataclass, replace
-from itertools import combinations
-from statistics import NormalDist
 from typing import Any, get_args
 
 import numpy as np
@@ -14,10 +12,11 @@ from measurement.errors import InputError, name_key, suggestion
 from measurement.estimate import Array
 from measurement.experiment import Experiment, Method
 from measurement.geo import national, quality
-from measurement.geo.analysis import Analysis, sums_of
+from measurement.geo.analysis import DURING, Analysis, sums_of
+from measurement.geo.cells import compare_cells
 from measurement.geo.delivery import delivery_checks
-from measurement.geo.inference import Inferred, normal_quantile, t_test
-from measurement.geo.layout import Layout, Others, geo_mask, geo_names, lay_out, require_periods
+from measurement.geo.inference import Inferred, t_test
+from measurement.geo.layout import Layout, Others, geo_names, lay_out, require_periods
 from measurement.geo.reading import Reading, as_cost, as_lift, scaled
 from measurement.geo.spend import spend_of
 
@@ -43,10 +42,15 @@ def read_experiment(
 ) -> Reading:
     """What `test` did to the KPI. `others` are kept out of its history and its controls."""
     settings = (settings or ReadSettings()).override(overrides)
-    chosen, others = _method(test, method), tuple(others)
     _require_finished(data, test)
+    chosen, others = _method(test, method), tuple(others)
     layout = lay_out(data, test, others, settings.washout_weeks)
     require_periods(data, test, layout)
+    if not data.kpi[np.ix_(layout.treated, layout.timeline.past)].any():
+        raise InputError(
+            f"Test {test.id!r}: the treated geos had no KPI before it, so nothing shows what they "
+            "would have had without it. Check the geos and the KPI."
+        )
     if test.national:
         return _read_national(data, test, layout, settings)
     analysis = Analysis(data, test, layout, spend_of(data, test, layout), settings, seed)
@@ -63,7 +67,7 @@ def read_experiment(
     )
     # The cells' changes of spend may cancel, which only the ridge and its like can bear.
     pooled = _read_geos(analysis, "ridge" if chosen in ("gbr", "trimmed_match") else chosen)
-    return replace(pooled, checks=checks, cells=cells, contrasts=_compare(analysis, cells))
+    return replace(pooled, checks=checks, cells=cells, contrasts=compare_cells(analysis, cells))
 
 
 def _method(test: Experiment, method: str) -> Method:
@@ -145,7 +149,7 @@ def _reading(
         inference="model",
         level=settings.level,
         incremental=incremental,
-        during_test=inferred.estimate(1),
+        during_test=inferred.estimate(DURING),
         lift=as_lift(incremental, baseline, float(layout.active.mean())),
         baseline=baseline,
         spend_change=change,
@@ -165,47 +169,14 @@ def _path(data: Dataset, layout: Layout, series: _Series) -> pd.DataFrame:
     during = pd.DataFrame(
         {"phase": np.where(layout.active, "test", "cooldown")}, data.dates[future]
     )
-    for name, rows in (
-        ("effect", slice(-2 * periods, -periods)),
-        ("cumulative", slice(-periods, None)),
-    ):
+    sums = {"effect": slice(-2 * periods, -periods), "cumulative": slice(-periods, None)}
+    for name, rows in sums.items():
         during[name] = inferred.value[rows]
-        during[f"{name}_lower"], during[f"{name}_upper"] = (
-            inferred.lower[rows],
-            inferred.upper[rows],
-        )
+        during[f"{name}_lower"] = inferred.lower[rows]
+        during[f"{name}_upper"] = inferred.upper[rows]
     during["spend_change"] = np.nan if series.spend_change is None else series.spend_change
     before = pd.DataFrame({"phase": "pre", "effect": series.gaps_before}, data.dates[past])
     path = pd.concat([before, during]).rename_axis("date")
     path.insert(1, "actual", data.kpi[layout.treated].sum(axis=0)[[*past, *future]])
     path.insert(2, "counterfactual", path["actual"] - path["effect"])
     return path
-
-
-def _compare(analysis: Analysis, cells: dict[str, Reading]) -> pd.DataFrame:
-    """Cell against cell. Their errors are correlated, since they share a control."""
-    data, layout, covariance = analysis.data, analysis.layout, analysis.panel.ridge.covariance
-    treated = np.array([geo_mask(data, cell.test.treated)[layout.used] for cell in cells.values()])
-    contrasts = covariance.contrasts(treated, np.broadcast_to(~analysis.treated, treated.shape))
-    correlation = covariance.correlation(contrasts)
-    rows = []
-    for (i, (name, one)), (j, (against, other)) in combinations(enumerate(cells.items()), 2):
-        for measure in ("lift", "iroas"):
-            first, second = getattr(one, measure), getattr(other, measure)
-            if first is None or second is None:
-                continue
-            opposite = (
-                measure == "iroas" and (one.spend_change or 0) * (other.spend_change or 0) < 0
-            )
-            shared = correlation[i, j] * first.se * second.se * (-1 if opposite else 1)
-            se = np.sqrt(first.se**2 + second.se**2 - 2 * shared)
-            difference, half = (
-                first.value - second.value,
-                normal_quantile(analysis.settings.alpha) * se,
-            )
-            p_value = 2 * NormalDist().cdf(-abs(difference) / se)
-            rows.append(
-                (name, against, measure, difference, difference - half, difference + half, p_value)
-            )
-    columns = ["cell", "against", "measure", "difference", "lower", "upper", "p_value"]
-    return pd.DataFrame(rows, columns=columns)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from measurement.errors import InputError
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask
 from measurement.geo.estimators import Estimator, Panel
 from measurement.geo.inference import accepted, reach
 from measurement.geo.layout import LEAST_HISTORY
 from measurement.geo.noise import Timeline
 from measurement.geo.placebos import LEAST_GEOS, similar_sets
 from measurement.geo.quality import r_squared
-from measurement.geo.ridge import Mask, recent
+from measurement.geo.ridge import recent
 from measurement.geo.uncertainty import Errors, ridge_errors
 
 HELD_OUT = 0.4  # share of the history

@@ -9,13 +9,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask
 from measurement.geo.noise import TINY, Noise, Timeline, forecast, innovations
 from measurement.geo.twins import Twins
-
-Mask = NDArray[np.bool_]
 
 HALF_LIFE = 0.7  # as a share of the history
 LONG_SHARE = 0.25  # weight of test-length forecast errors beside one-period ones

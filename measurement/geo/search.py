@@ -8,12 +8,12 @@ import numpy as np
 
 from measurement.config.geo import DesignSettings
 from measurement.errors import InputError
+from measurement.estimate import Positions
 from measurement.experiment import Scheme
 from measurement.geo import assignments
 from measurement.geo.constraints import Constraints, Labels
 from measurement.geo.estimators import Estimator
 from measurement.geo.inference import enough_placebos
-from measurement.geo.noise import Positions
 from measurement.geo.rehearsal import Rehearsal, Trials
 from measurement.geo.strata import pairs_of, strata_of
 
@@ -53,8 +53,9 @@ class Search:
                     "Use scheme auto or matched_markets."
                 )
             return search
-        for scheme, least in (("stratified", 2 * settings.keep), ("complete", 0)):
-            search = under(scheme)  # type: ignore[arg-type]
+        fewest: dict[Scheme, int] = {"stratified": 2 * settings.keep, "complete": 0}
+        for scheme, least in fewest.items():
+            search = under(scheme)
             count, treated = len(search.candidates), (search.candidates > 0) @ rules.share
             is_free = rules.share[rules.forced > 0].sum() <= MOST_FORCED * treated.mean()
             if (

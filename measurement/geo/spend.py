@@ -6,10 +6,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from measurement.dataset import Dataset
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask
 from measurement.experiment import Experiment
 from measurement.geo.layout import Layout
-from measurement.geo.ridge import Mask, levels
+from measurement.geo.ridge import levels
 
 HALF_LIFE = 0.25  # as a share of the history: budgets are moved between geos from time to time
 UNUSUAL = 4  # times the usual error

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from measurement.estimate import Array
-from measurement.geo.noise import Positions
+from measurement.estimate import Array, Positions
 from measurement.geo.synthetic import demeaned
 
 GEOS_PER_STRATUM = 8

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from measurement.errors import InputError
-from measurement.estimate import Array, Estimate
+from measurement.estimate import Array, Estimate, Mask, Positions
 from measurement.geo.inference import invert
-from measurement.geo.noise import Positions
-from measurement.geo.ridge import Mask
 
 LEAST_PAIRS = 3
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from measurement.estimate import Array
-from measurement.geo.noise import TINY, Positions
+from measurement.estimate import Array, Positions
+from measurement.geo.noise import TINY
 
 STRONGEST = 0.9
 MARGIN = 2.0  # added to the square of the largest z-score that chance gives among the geos

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask
 from measurement.geo import noise
-from measurement.geo.ridge import Mask, Ridge
+from measurement.geo.ridge import Ridge
 
 FOLDS = 6
 # How much the other geos' noise says about the shape of this contrast's.

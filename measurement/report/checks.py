@@ -43,6 +43,7 @@ _TITLES = {
     "out_of_sample_fit": "Match on unseen dates",
     "structural_break": "Breaks in the history",
     "geos": "Number of geos",
+    "whole_periods": "The test's dates",
     "aa": "A/A tests",
     "no_leak": "Leaks between the groups",
 }

@@ -78,7 +78,8 @@ def detail(reading: "Reading") -> str:
         name, span = _return(reading)
         sentences.append(f"{name} was {span.text(ratio)}.")
     if threshold := reading.test.threshold:
-        unjudged = ", which needs a change of spend" * (not (reading.iroas or threshold.lift))
+        needs_spend = reading.iroas is None and threshold.lift is None
+        unjudged = ", which needs a change of spend" * needs_spend
         sentences.append(f"The threshold is {describe(threshold)}{unjudged}.")
     return " ".join(sentences)
 
@@ -124,16 +125,10 @@ def cells_table(reading: "Reading") -> Table:
         blocks.numbers("Change in spend", (c.spend_change or 0 for c in cells), signed(amount)),
         blocks.numbers("p-value", (cell.p_value for cell in cells), p_value),
     ]
-    shown = [
-        Column(
-            column.title,
-            [
-                own if c.passed else Cell(MISSING)
-                for own, c in zip(column.cells, cells, strict=True)
-            ],
-        )
-        for column in figures
-    ]
+    shown = []
+    for column in figures:
+        pairs = zip(column.cells, cells, strict=True)
+        shown.append(Column(column.title, [own if c.passed else Cell(MISSING) for own, c in pairs]))
     names = blocks.names(reading.cells, (experiments.subject(cell.test) for cell in cells))
     outcomes = Column("Outcome", [outcome(cell) for cell in cells], "word")
     return Table("Cell", names, [outcomes, *shown])

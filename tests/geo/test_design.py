@@ -132,6 +132,8 @@ def test_outsized_geos_stay_in_the_control(data):
         ({"include": ["g01"], "exclude": ["g01"]}, "conflict for g01"),
         ({"scheme": "complete", "n_treated": 1, "include": ["g01"]}, "scheme is the binding"),
         ({"cooldown": 46}, "shorten the test"),
+        ({"excluded_dates": [["2020-01-01", "2030-01-01"]]}, "leave no history"),
+        ({"cells": [{"name": "a"}, {"name": "A"}]}, "listed twice"),
     ],
 )
 def test_an_impossible_request_names_its_constraint(data, options, binding):
@@ -159,6 +161,14 @@ def test_gates(data, failed):
     shuffled = replace(data, kpi=np.random.default_rng(0).permuted(data.kpi, axis=1))
     assert "out_of_sample_fit" in failed(design(shuffled))
     assert not design(shuffled).testable
+
+
+def test_a_channel_without_spend_cannot_go_dark(data, last, failed):
+    idle = replace(data, spend=data.spend * [0, 1])
+    asked = {"kind": "go_dark", "channels": "search", "expected": 2}
+    for power in (design(idle, **asked), geo.check_power(idle, last(idle, **asked))):
+        assert "spend_to_withhold" in failed(power)
+        assert not power.testable
 
 
 def test_a_structural_break_is_dated_and_can_be_left_out(panel, failed):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -179,3 +180,24 @@ def test_a_national_pause_is_read_against_control_series(panel, last, failed):
     assert failed(read) == {"control_geos"}
     assert geo.check_power(data, test).detectable_iroas < 1
     assert any(check.blocking and not check.passed for check in geo.gap_series(data, test).checks)
+
+
+def test_dates_that_cut_through_weeks_are_flagged(dark, failed):
+    data, test = dark
+    early = test.override({"start": test.start - timedelta(days=3)})
+    late = test.override({"end": test.end + timedelta(days=2)})
+    assert "whole_periods" in failed(ms.read_experiment(data, early))
+    assert "whole_periods" in failed(ms.read_experiment(data, late))
+    to_sunday = test.override({"end": test.end + timedelta(days=6)})
+    assert not failed(ms.read_experiment(data, to_sunday))
+
+
+def test_what_cannot_be_read_is_refused(panel, last):
+    data = panel()
+    dates = {"start": data.dates[0], "end": data.dates[9]}
+    study = ms.LiftStudy(id="s", channels="tv", roas=1, roas_se=1, **dates)
+    with pytest.raises(ms.InputError, match="already states its result"):
+        ms.read_experiment(data, study)
+    data.kpi[1:4, :-6] = 0
+    with pytest.raises(ms.InputError, match="no KPI before"):
+        ms.read_experiment(data, last(data), "tbr")
