@@ -9,7 +9,7 @@ from measurement.assets.site import Event, Site
 
 from measurement.check import Check
 from measurement.errors import InputError
-from measurement.workflow.data import load_data, report_staleness
+from measurement.workflow.freshness import report_staleness
 from measurement.workflow.project import Project
 
 
@@ -45,7 +45,7 @@ def _warehouse(site: Site) -> dg.AssetsDefinition:
         tested: list[Check] = []
         fault = None
         try:
-            load_data(project, tested.extend)
+            project.warehouse.refresh(tested.extend)
         except InputError as error:
             fault = error
         # Tables that failed their tests were never published, so they are not materialised.

@@ -7,6 +7,7 @@ from measurement.assets import display
 from measurement.assets.site import Event, Site
 
 from measurement.errors import InputError
+from measurement.progress import log
 from measurement.workflow.project import Project
 
 ASSETS = {
@@ -37,6 +38,7 @@ def assets(site: Site) -> list[dg.AssetsDefinition]:
         from measurement.workflow import experiments, tables, trials
 
         entry = experiments.find_entry(project, context.partition_key)
+        log.info("Examining the experiment %s", entry.name)
         examined = experiments.examine(project, entry)
         runs, found = trials.track(project, examined), examined.findings
         folder = trials.conclude(project, examined)

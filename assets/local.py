@@ -5,7 +5,7 @@ from pathlib import Path
 import dagster as dg
 from measurement.assets.automation import JOB_OF, partition_changes
 from measurement.assets.deployment import build_definitions
-from measurement.assets.instance import dagster_home
+from measurement.assets.instance import dagster_home, open_instance
 from measurement.assets.site import INPUT_FAULT, Site
 
 from measurement.errors import InputError, OperationError
@@ -19,7 +19,7 @@ SILENT = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 def run_stale(folder: Path) -> list[OperationError]:
     """Do all that is stale. Returns the failures of experiments, which stop nothing else."""
     site, definitions = Site(folder), build_definitions([folder])
-    with dg.DagsterInstance.from_config(str(dagster_home(Project(folder)))) as instance:
+    with open_instance(dagster_home(Project(folder))) as instance:
 
         def execute(task: agenda.Task) -> Exception | None:
             job = definitions.resolve_job_def(site.named(JOB_OF[task.kind]))

@@ -24,7 +24,7 @@ def assets(site: Site) -> list[dg.AssetsDefinition]:
     return [
         _mmm(site),
         _from_fit(site, changes, "model", "Why each ROAS moved since the last accepted fit."),
-        _from_fit(site, budget_plan, "decisions", "The spend with the best cautious gain."),
+        _budget_plan(site),
         _from_fit(site, next_test, "decisions", "The test whose answer is worth the most."),
     ]
 
@@ -63,6 +63,30 @@ def _mmm(site: Site) -> dg.AssetsDefinition:
     return site.step(mmm, [spec], checks)
 
 
+def _budget_plan(site: Site) -> dg.AssetsDefinition:
+    spec = site.spec("budget_plan", "decisions", "The spend with the best cautious gain.", ["mmm"])
+    dates = site.check("budget_plan", "plan_dates", "No dated plan or scenario lies in the past.")
+
+    def budget_plan(project: Project, _: dg.AssetExecutionContext) -> Iterator[Event]:
+        from measurement.workflow import model, plans
+
+        fit = model.candidate(project)
+        if isinstance(fit, str):
+            yield dg.MaterializeResult(asset_key=spec.key, metadata={"no model": fit})
+            return
+        planned, check = plans.standing(project, fit)
+        shown = display.warnings([check])
+        if planned:
+            shown |= display.plan(project, planned["plan"])
+            shown["scenarios"] = display.table(planned["scenarios"].value.table)
+        if len(past := plans.past_plans(project).value.summary):
+            shown["past plans against what happened"] = display.table(past)
+        yield dg.MaterializeResult(asset_key=spec.key, metadata=shown)
+        yield display.outcome(spec.key, check)
+
+    return site.step(budget_plan, [spec], [dates])
+
+
 def _from_fit(
     site: Site,
     describe: Callable[[Project, "Stored[MMMFit]"], display.Metadata],
@@ -89,16 +113,6 @@ def changes(project: Project, fit: "Stored[MMMFit]") -> display.Metadata:
     if moved is None:
         return {"what changed": "There is no earlier fit to compare with."}
     return {"what changed": " ".join(moved.notes), "ROAS by cause": display.table(moved.table)}
-
-
-def budget_plan(project: Project, fit: "Stored[MMMFit]") -> display.Metadata:
-    from measurement.workflow import plans
-
-    shown = display.plan(project, plans.plan(project, fit))
-    shown["scenarios"] = display.table(plans.scenarios(project, fit).value.table)
-    if len(past := plans.past_plans(project).value.summary):
-        shown["past plans against what happened"] = display.table(past)
-    return shown
 
 
 def next_test(project: Project, fit: "Stored[MMMFit]") -> display.Metadata:

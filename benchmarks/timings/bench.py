@@ -14,7 +14,6 @@ from benchmarks.records import Row, run_once
 from benchmarks.timings.brands import SHORT_FIT, tested_brand, write_project
 from benchmarks.timings.jobs import FOLDER, JOBS, WHOLE, WORKER, Job, State
 from measurement.storage.atomic import remove, staged
-from measurement.workflow.data import load_data
 from measurement.workflow.project import Project
 
 SAMPLED = ("refresh", "structural", "calibration", "backtest", "grade", "demo")
@@ -62,7 +61,7 @@ class Bench:
         self.failed.remove(maker.name)
         # As any first command after loading leaves it.
         project = Project(folder)
-        load_data(project)
+        project.warehouse.refresh()
         _ = project.calendar
         return folder
 

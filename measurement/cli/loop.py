@@ -1,17 +1,18 @@
 """The commands that set a project up and refresh it: init, check, run and demo."""
 
-import subprocess
 import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from measurement.cli import show
+from measurement.cli.processes import Processes
 from measurement.errors import InputError, OperationError
 from measurement.progress import log
 from measurement.storage.atomic import locked
 from measurement.storage.history import Refresh
-from measurement.workflow import acceptance, agenda, data
+from measurement.workflow import acceptance, agenda
+from measurement.workflow.freshness import freshness, report_staleness
 from measurement.workflow.project import Project
 
 if TYPE_CHECKING:
@@ -29,16 +30,16 @@ def init(args: Namespace) -> int:
 
 def check(args: Namespace) -> int:
     project = Project(args.folder)
-    data.load_data(project)
+    project.warehouse.refresh()
     if faults := [entry.fault for entry in project.calendar.values() if entry.fault]:
         raise InputError("\n".join(faults))
-    summary, freshness = project.warehouse.summary(), data.freshness(project)
+    summary, fresh = project.warehouse.summary(), freshness(project)
     statuses = {name: entry.status for name, entry in project.calendar.items()}
     if args.json:
-        show.as_json(summary.as_json() | {"fresh": freshness.passed, "experiments": statuses})
+        show.as_json(summary.as_json() | {"fresh": fresh.passed, "experiments": statuses})
         return 0
     print(summary.as_text())
-    show.warnings([freshness])
+    show.warnings([fresh])
     show.say(*(f"Experiment {name}: {status}." for name, status in statuses.items()))
     return 0
 
@@ -58,13 +59,9 @@ def demo(args: Namespace) -> int:
     log.info("Simulating a brand in %s", args.folder)
     truth = write_demo(args.folder, args.seed)
     # The model compiles on another core while the data loads and the experiments are read.
-    with subprocess.Popen(
-        [sys.executable, "-P", "-c", WARM_UP], stderr=subprocess.DEVNULL
-    ) as compiler:
-        try:
-            project, refresh, failures = _refresh(args.folder)
-        finally:
-            compiler.kill()
+    with Processes(Project(args.folder).state / "logs", {}) as helpers:
+        helpers.start("compiler", [sys.executable, "-P", "-c", WARM_UP])
+        project, refresh, failures = _refresh(args.folder)
     if refresh.status == "accepted":
         _show_results(project, refresh, truth)
     status = _conclude(project, refresh, failures)
@@ -117,12 +114,13 @@ def _show_results(project: Project, refresh: Refresh, truth: "pd.Series | None" 
         roas["truth"] = truth
     roas["evidence"] = published("channels")["evidence"]
     show.table(roas, f"ROAS, with {project.settings.model.level:.0%} intervals")
-    show.table(plan[["current", "planned"]], "Budget plan, in spend per period")
+    if len(plan):
+        show.table(plan[["current", "planned"]], "Budget plan, in spend per period")
     show.say(*refresh.advice)
 
 
 def _conclude(project: Project, refresh: Refresh, failures: list[OperationError]) -> int:
-    show.warnings([data.report_staleness(project)])
+    show.warnings([report_staleness(project)])
     show.say(acceptance.verdict(project, refresh))
     if project.history.accepted():
         print(f"Report: {project.history.latest / 'report.html'}")

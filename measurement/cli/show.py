@@ -30,13 +30,9 @@ def table(frame: "pd.DataFrame", title: str = "") -> None:
 
 
 def number(value: float) -> str:
-    return (
-        f"{value:,.0f}"
-        if abs(value) >= 1000
-        else f"{value:.2f}"
-        if abs(value) >= 0.1
-        else f"{value:.2g}"
-    )
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.2f}" if abs(value) >= 0.1 else f"{value:.2g}"
 
 
 def with_interval(frame: "pd.DataFrame", column: str) -> list[str]:

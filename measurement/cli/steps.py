@@ -12,7 +12,6 @@ from measurement.cli.parser import SETTING
 from measurement.errors import InputError
 from measurement.findings import ExperimentFindings
 from measurement.workflow import model, plans, questions, tables
-from measurement.workflow.data import load_data
 from measurement.workflow.project import Project
 
 
@@ -62,7 +61,8 @@ def plan(args: Namespace) -> int:
     for channel in args.lock:
         _set(changes, ["channels", channel, "lock"], True)
     if args.scenarios:
-        compared = plans.scenarios(project, model.accepted_fit(project), changes).value.table
+        fit, named = model.accepted_fit(project), project.settings.scenarios
+        compared = plans.scenarios(project, fit, named, changes).value.table
         show.as_json(compared) if args.json else show.table(compared, "Scenarios, per period")
         return 0
     spend = None
@@ -111,10 +111,7 @@ def backtest(args: Namespace) -> int:
     if args.json:
         show.as_json(asdict(found))
         return 0
-    show.table(
-        found.roas.filter(["origin", "channel", "roas", "roas_lower", "roas_upper"]),
-        "ROAS as data arrived",
-    )
+    show.table(found.roas, "ROAS as data arrived")
     show.say(
         f"Forecasts missed by {found.error:.1%}, a naive one by {found.naive_error:.1%}. "
         f"Their intervals held {found.coverage:.0%} of periods.",
@@ -125,7 +122,7 @@ def backtest(args: Namespace) -> int:
 
 def _loaded(folder: Path) -> Project:
     project = Project(folder)
-    load_data(project)
+    project.warehouse.refresh()
     return project
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from measurement.errors import OperationError
+from measurement.progress import log
 from measurement.storage import release
 from measurement.storage.atomic import locked, read_json, write_files, write_json
 from measurement.storage.text import digest
@@ -93,6 +94,7 @@ class Tracker:
         if run := self.find(key):
             return run
         record = describe()
+        log.info("Recording in MLflow: %s", record.name)
         with self._session() as experiment_id:
             run = self.find(key) or self._log(experiment_id, key, record)
             write_json(self._receipts / f"{key}.json", vars(run))

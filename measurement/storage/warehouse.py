@@ -4,7 +4,7 @@ Importing this module and asking whether the warehouse is current load neither p
 """
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -56,6 +56,7 @@ class Build:
 
         if faults := [check for check in self.checks() if check.blocking and not check.passed]:
             raise InputError("\n".join(check.message for check in faults))
+        log.info("Validating the cleaned data")
         with connect_duckdb(self.path, _NAME, read_only=False) as database:
             warehouse_marts.load_dataset(database, "data")
             warehouse_marts.stamp(database, self.fingerprint)
@@ -89,12 +90,17 @@ class Warehouse:
         """The last day that the published data covers."""
         return self._published("last_day")
 
-    def refresh(self) -> bool:
-        """Build and publish unless nothing changed. Tells whether it did."""
+    def refresh(self, tested: Callable[[Sequence[Check]], None] | None = None) -> bool:
+        """Build and publish unless nothing changed, and tell whether it did.
+
+        `tested` hears dbt's tests, passed or not.
+        """
         if self.is_current():
             return False
         with self.staged() as build:
             build.run_dbt()
+            if tested:
+                tested(build.checks())
             build.publish()
         return True
 

@@ -97,6 +97,7 @@ def summarise(database: DuckDBPyConnection) -> DataSummary:
 
     kept = "from reconciliation where is_kept and kind ="
     kpi, first, last = rows(f"select sum(loaded), min(first_date), max(last_date) {kept} 'kpi'")[0]
+    [(model_periods,)] = rows("select count(distinct model_date) from calendar where is_modelled")
     return DataSummary(
         kpi_total=kpi,
         spend_total=dict(rows(f"select name, sum(loaded) {kept} 'spend' group by 1 order by 1")),
@@ -106,9 +107,7 @@ def summarise(database: DuckDBPyConnection) -> DataSummary:
         last_day=rows("select last_day from published")[0][0],
         period=rows("select period from raw.spans order by grain_id limit 1")[0][0],
         model_period=rows("select model_period from raw.settings")[0][0],
-        model_periods=rows("select count(distinct model_date) from calendar where is_modelled")[0][
-            0
-        ],
+        model_periods=model_periods,
         controls=names("select distinct name from controls"),
         organic=names("select distinct name from organic"),
         sources=database.execute(_FILES).df(),

@@ -47,6 +47,8 @@ def refresh_files(project: Project, findings: Findings, keys: Mapping[str, str])
     }
     if findings.fit:
         files |= fit_files(findings.fit)
+    checks = (*(findings.fit.checks if findings.fit else ()), *findings.data_checks)
+    files |= _csv(checks=tables.checks_table(checks))
     if findings.plan:
         files |= plan_files(findings.plan, findings.playback)
     if findings.next_test and findings.next_test.draft:
@@ -65,7 +67,6 @@ def fit_files(fit: "MMMFit") -> Files:
         comparison=fit.comparison,
         contributions=fit.decomposition(),
         response_curves=fit.response_curves(),
-        checks=tables.checks_table(fit.checks),
     )
 
 

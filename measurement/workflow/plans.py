@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from measurement import planning
+from measurement.check import Check
+from measurement.config.plan import PlanSettings
 from measurement.storage.store import Stored
 from measurement.workflow.calendar import geo_tests
+from measurement.workflow.plan_dates import still_ahead
 from measurement.workflow.project import Project
 
 if TYPE_CHECKING:
@@ -35,18 +38,30 @@ def playback(
 
 
 def scenarios(
-    project: Project, fit: "Stored[MMMFit]", changes: Mapping[str, Any] | None = None
+    project: Project,
+    fit: "Stored[MMMFit]",
+    named: dict[str, PlanSettings] | None,
+    changes: Mapping[str, Any] | None = None,
 ) -> Stored[planning.Scenarios]:
-    named, settings = project.settings.scenarios, project.settings.plan.override(changes or {})
+    settings = project.settings.plan.override(changes or {})
     return project.store.compute(
         planning.compare_scenarios, fit=fit, scenarios=named, settings=settings
     )
 
 
-def outlook(
-    project: Project, fit: "Stored[MMMFit]", chosen: Stored[planning.Plan]
-) -> Stored[planning.Outlook]:
-    return project.store.compute(planning.outlook, fit=fit, plan=chosen)
+def standing(project: Project, fit: "Stored[MMMFit]") -> tuple[dict[str, Stored[Any]], Check]:
+    """The plan of the settings and all that follows from it, by role, as far as its dates allow."""
+    ahead = still_ahead(project.settings, fit.value.data)
+    if not ahead.has_plan:
+        return {}, ahead.check
+    chosen = plan(project, fit)
+    return {
+        "plan": chosen,
+        "playback": playback(project, fit, chosen),
+        "gradual_playback": playback(project, fit, chosen, gradual=True),
+        "outlook": project.store.compute(planning.outlook, fit=fit, plan=chosen),
+        "scenarios": scenarios(project, fit, ahead.scenarios),
+    }, ahead.check
 
 
 def past_plans(project: Project) -> Stored[planning.Tracking]:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 from measurement.errors import InputError
 from measurement.experiment import Experiment
 from measurement.findings import ExperimentFindings
+from measurement.progress import log
 from measurement.storage.store import Stored
 from measurement.storage.text import safe_name
 from measurement.workflow import experiments, files, model, plans, trials
 from measurement.workflow.calendar import geo_tests
-from measurement.workflow.data import freshness
+from measurement.workflow.freshness import freshness
 from measurement.workflow.project import Project
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ def read_test(
     entry = experiments.find_entry(project, name)
     if entry.fault:
         raise InputError(entry.fault)
+    log.info("Reading %s", entry.name)
     examined = experiments.assess(project, entry, method, **changes)
     return examined.findings, trials.write(project, "reads", examined)
 
@@ -63,6 +65,7 @@ def plan_budget(
 ) -> tuple["Stored[Plan]", "Playback", Path]:
     """The best plan under the accepted model or, given `spend`, the score of the user's own."""
     fit = model.accepted_fit(project)
+    log.info("Planning with the accepted model")
     plan = (
         plans.plan(project, fit, changes)
         if spend is None

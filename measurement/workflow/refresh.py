@@ -1,10 +1,11 @@
-"""The gate between a candidate and `results/latest`, and the ways to overrule it."""
+"""The gate between a candidate and `results/latest`."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from measurement.check import Check
 from measurement.config.operations import Event
 from measurement.findings import Findings
 from measurement.progress import log
@@ -50,43 +51,36 @@ def _propose(project: Project, fit: "Stored[MMMFit] | str") -> Refresh:
     entries = [entry for entry in project.calendar.values() if entry.status != "draft"]
     examined = [experiments.examine(project, entry) for entry in entries]
     results: Results = {"data": project.model_data}
+    left_out: list[Check] = []
     if isinstance(fit, Stored):
-        results |= _decisions(project, fit)
+        planned, dates = plans.standing(project, fit)
+        results |= {"fit": fit, **planned, "next_test": plans.next_test(project, fit)}
+        left_out = [] if dates.passed else [dates]
     keys = {role: result.key for role, result in results.items()}
     keys |= {f"{role}:{e.findings.name}": key for e in examined for role, key in e.keys.items()}
     # Broken files are no part of the key: a typo alone must not replace the results.
     sound = [e.findings.evidence for e in examined if e.findings.status != "broken"]
     limits = project.settings.refresh.model_dump(exclude={"max_data_age_days"})
-    key = digest(keys, [test.to_dict() for test in sound if test], limits)
+    key = digest(keys, [test.to_dict() for test in sound if test], limits, *left_out)
     if (found := project.history.find(key)) and project.history.is_whole(found):
         return found
     findings = Findings(
         project.title,
         project.model_data.value,
-        tuple(project.warehouse.summary().checks),
+        (*left_out, *project.warehouse.summary().checks),
         tuple(e.findings for e in examined),
         no_model=fit if isinstance(fit, str) else None,
     )
     if isinstance(fit, Stored):
         findings = _with_model(project, findings, results)
     log.info("Writing the report")
-    entry = Refresh(0, key, "accepted", findings.no_model or "", _data_end(project), keys)
+    advice = [check.message for check in left_out]
+    advice += [result.summary for result in (findings.plan, findings.next_test) if result]
+    reason = findings.no_model or ""
+    entry = Refresh(0, key, "accepted", reason, _data_end(project), keys, advice=advice)
     return project.history.add(
         _judge(project, entry, findings), files.refresh_files(project, findings, keys)
     )
-
-
-def _decisions(project: Project, fit: "Stored[MMMFit]") -> Results:
-    plan = plans.plan(project, fit)
-    return {
-        "fit": fit,
-        "plan": plan,
-        "playback": plans.playback(project, fit, plan),
-        "gradual_playback": plans.playback(project, fit, plan, gradual=True),
-        "outlook": plans.outlook(project, fit, plan),
-        "scenarios": plans.scenarios(project, fit),
-        "next_test": plans.next_test(project, fit),
-    }
 
 
 def _with_model(project: Project, findings: Findings, results: Results) -> Findings:
@@ -95,7 +89,7 @@ def _with_model(project: Project, findings: Findings, results: Results) -> Findi
         **{role: result.value for role, result in results.items() if hasattr(findings, role)},
         tracking=plans.past_plans(project).value,
         changes=model.changes(project, results["fit"]),
-        past_roas=past_roas(project),
+        past_roas=_past_roas(project),
     )
 
 
@@ -103,8 +97,7 @@ def _judge(project: Project, entry: Refresh, findings: Findings) -> Refresh:
     if findings.fit:
         roas = findings.fit.channels[["roas", "roas_lower", "roas_upper"]]
         entry = replace(entry, roas={str(name): row.tolist() for name, row in roas.iterrows()})
-    advice = [result.summary for result in (findings.plan, findings.next_test) if result]
-    entry, changes = replace(entry, advice=advice), findings.changes
+    changes = findings.changes
     if changes and changes.jumps and project.settings.refresh.approval:
         jumps = "; ".join(map(changes.describe, changes.jumps))
         reason = f"ROAS jumped further than ordinary data explains: {jumps}."
@@ -112,7 +105,7 @@ def _judge(project: Project, entry: Refresh, findings: Findings) -> Refresh:
     return replace(entry, reason=" ".join(changes.notes)) if changes else entry
 
 
-def past_roas(project: Project) -> pd.DataFrame:
+def _past_roas(project: Project) -> pd.DataFrame:
     """Each accepted refresh's ROAS by channel, oldest first."""
     columns = ["refresh", "data_end", "channel", "roas", "roas_lower", "roas_upper"]
     rows = [

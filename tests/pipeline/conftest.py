@@ -20,7 +20,6 @@ from measurement.cli import main
 from measurement.storage.atomic import write_files
 from measurement.storage.tracking import QUIET
 from measurement.workflow import agenda, experiments, trials
-from measurement.workflow.data import load_data
 from measurement.workflow.demo import brand_files
 from measurement.workflow.project import Project
 from measurement.workflow.refresh import refresh
@@ -86,7 +85,7 @@ class Folder:
 
     def refresh(self):
         """The steps of `measurement run`, without the cost of Dagster."""
-        load_data(self.project)
+        self.project.warehouse.refresh()
         project = self.project
         for task in agenda.experiment_tasks(project):
             examined = experiments.examine(project, project.calendar[task.experiment])

@@ -8,7 +8,7 @@ import yaml
 
 from measurement.changes import CAUSES
 from measurement.workflow import agenda
-from measurement.workflow.data import freshness
+from measurement.workflow.freshness import freshness
 
 
 def test_new_weeks_refit_the_model_but_do_not_read_old_tests_again(brand, cli):

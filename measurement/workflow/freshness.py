@@ -1,21 +1,9 @@
-"""From the user's files to the published warehouse."""
+"""Whether the exports still arrive."""
 
-from collections.abc import Callable, Sequence
 from datetime import date
 
 from measurement.check import Check
 from measurement.workflow.project import Project
-
-
-def load_data(project: Project, tested: Callable[[Sequence[Check]], None] | None = None) -> None:
-    """Build the warehouse if its sources changed. `tested` hears dbt's tests, passed or not."""
-    if project.warehouse.is_current():
-        return
-    with project.warehouse.staged() as build:
-        build.run_dbt()
-        if tested:
-            tested(build.checks())
-        build.publish()
 
 
 def freshness(project: Project, today: date | None = None) -> Check:
