@@ -5,8 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from measurement.config.base import Settings
-from measurement.config.fields import Day
 from measurement.config.geo import DesignSettings
 from measurement.dataset import DateLike
 from measurement.experiment import Experiment, Randomisation, Scheme
@@ -14,10 +12,6 @@ from measurement.geo.power import PowerCheck
 from measurement.period import Period
 
 CONTROL, EXCLUDED, TREATED = "control", "excluded", "treated"
-
-
-class _Start(Settings):
-    start: Day
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +47,9 @@ class Design(PowerCheck):
     def to_experiment(self, id: str, start: DateLike, **fields: Any) -> Experiment:
         """The test, with how it was randomised. `fields` replace any of the experiment's."""
         settings = self.settings
-        first = pd.Timestamp(_Start(start=start).start)
+        # A stand-in reads `start`, and reports a fault in it, as any experiment would.
+        one_day = Experiment.from_dict({"id": id, "start": start, "end": start, "national": True})
+        first = pd.Timestamp(one_day.start)
         following = self.period.dates_after(first, self.periods + self.cooldown)
         last_days = following - pd.Timedelta(days=1)
         adds_spend = settings.kind in ("heavy_up", "holdback") and not settings.cells
