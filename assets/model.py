@@ -78,6 +78,7 @@ def _budget_plan(site: Site) -> dg.AssetsDefinition:
         shown = display.warnings([check])
         if planned:
             shown |= display.plan(project, planned["plan"])
+        if "scenarios" in planned:
             shown["scenarios"] = display.table(planned["scenarios"].value.table)
         if len(past := plans.past_plans(project).value.summary):
             shown["past plans against what happened"] = display.table(past)

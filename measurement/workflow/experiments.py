@@ -64,7 +64,7 @@ def inputs_key(project: Project, entry: Entry) -> str:
 def design(project: Project, changes: Mapping[str, Any]) -> "Stored[geo.Design]":
     return project.store.compute(
         geo.design_experiment,
-        data=project.store.put(project.data),
+        data=project.stored_data,
         others=geo_tests(project.calendar),
         seed=project.settings.seed,
         settings=project.settings.design.override(changes),
@@ -74,7 +74,7 @@ def design(project: Project, changes: Mapping[str, Any]) -> "Stored[geo.Design]"
 def power(project: Project, test: Experiment) -> "Stored[geo.PowerCheck]":
     return project.store.compute(
         geo.check_power,
-        data=project.store.put(project.data),
+        data=project.stored_data,
         test=test,
         others=geo_tests(project.calendar),
         seed=project.settings.seed,
@@ -85,7 +85,7 @@ def power(project: Project, test: Experiment) -> "Stored[geo.PowerCheck]":
 
 
 def monitor(project: Project, test: Experiment) -> "Stored[geo.Monitor]":
-    data, others = project.store.put(project.data), geo_tests(project.calendar)
+    data, others = project.stored_data, geo_tests(project.calendar)
     return project.store.compute(geo.monitor_experiment, data=data, test=test, others=others)
 
 
@@ -94,7 +94,7 @@ def read(
 ) -> "Stored[geo.Reading]":
     return project.store.compute(
         geo.read_experiment,
-        data=project.store.put(_data_for(project, test)),
+        data=_stored_data_for(project, test),
         test=test,
         method=method,
         others=_earlier(project, test),
@@ -118,7 +118,7 @@ def structural(project: Project, test: Experiment) -> "Stored[StructuralFit]":
     ]
     return project.store.compute(
         fit_structural,
-        data=project.store.put(_data_for(project, test)),
+        data=_stored_data_for(project, test),
         tests=tuple(tests),
         others=earlier,
         seed=project.settings.seed,
@@ -165,6 +165,13 @@ def _reason(error: Exception) -> str:
 
 def _is_readable(project: Project, test: Experiment) -> bool:
     return examine(project, Entry(test.id, test, "finished"), False).findings.status == "finished"
+
+
+def _stored_data_for(project: Project, test: Experiment) -> Stored[Dataset]:
+    """Cut and hashed once, though each step and each later test of its channels asks again."""
+    if (window := (test.last_day, test.channels)) not in project.test_data:
+        project.test_data[window] = project.store.put(_data_for(project, test))
+    return project.test_data[window]
 
 
 def _data_for(project: Project, test: Experiment) -> Dataset:

@@ -55,13 +55,15 @@ def standing(project: Project, fit: "Stored[MMMFit]") -> tuple[dict[str, Stored[
     if not ahead.has_plan:
         return {}, ahead.check
     chosen = plan(project, fit)
-    return {
+    planned: dict[str, Stored[Any]] = {
         "plan": chosen,
         "playback": playback(project, fit, chosen),
         "gradual_playback": playback(project, fit, chosen, gradual=True),
         "outlook": project.store.compute(planning.outlook, fit=fit, plan=chosen),
-        "scenarios": scenarios(project, fit, ahead.scenarios),
-    }, ahead.check
+    }
+    if ahead.scenarios != {}:  # None asks for the default ones
+        planned["scenarios"] = scenarios(project, fit, ahead.scenarios)
+    return planned, ahead.check
 
 
 def past_plans(project: Project) -> Stored[planning.Tracking]:
@@ -84,7 +86,7 @@ def next_test(project: Project, fit: "Stored[MMMFit]") -> "Stored[planning.NextT
     return project.store.compute(
         planning.next_test,
         fit=fit,
-        data=project.store.put(project.data),
+        data=project.stored_data,
         calendar=geo_tests(project.calendar),
         seed=settings.seed,
         settings=settings.next_test,

@@ -43,6 +43,7 @@ class Project:
         self.history = History(self.results)
         self.run_lock = self.state / "run.lock"  # held by `measurement run`
         self.refresh_lock = self.state / "refresh.lock"  # held by a run that may publish
+        self.test_data: dict[tuple, Stored[Dataset]] = {}  # by a test's last day and channels
 
     @cached_property
     def settings(self) -> ProjectSettings:
@@ -116,6 +117,10 @@ class Project:
     def data(self) -> "Dataset":
         """At its own grain, as geo tests read it."""
         return self._load("data")
+
+    @cached_property
+    def stored_data(self) -> "Stored[Dataset]":
+        return self.store.put(self.data)
 
     @cached_property
     def model_data(self) -> "Stored[Dataset]":

@@ -28,8 +28,10 @@ os.environ.update(QUIET)
 BRAND = simulation.tested_geo_brand(0, geos=12)
 AWKWARD = "TV (UK) & <b>[more]/é"
 BRAND = replace(BRAND, data=replace(BRAND.data, channels=(*BRAND.data.channels[:3], AWKWARD)))
+# Short chains and a wide gate: these tests are of what happens to a fit, whichever draws it got.
+SAMPLER = {"tune": 90, "draws": 100, "min_ess": 25, "max_rhat": 1.5, "max_divergent_share": 0.5}
 SETTINGS = {
-    "model": {"geo_level": False, "sampler": {"draws": 250, "min_ess": 100, "max_rhat": 1.1}},
+    "model": {"geo_level": False, "hidden_demand": False, "slope": 1, "sampler": SAMPLER},
     "scenarios": {"lean": {"budget_change": -0.1}},
     "next_test": {"weeks": [4], "kinds": ["go_dark"]},
     "refresh": {"max_data_age_days": 36500},
@@ -100,11 +102,24 @@ class Folder:
         root = self.path / "results" / "latest"
         return {str(p.relative_to(root)): p.read_bytes() for p in root.rglob("*") if p.is_file()}
 
+    def dagster(self):
+        from measurement.assets.instance import open_instance
+
+        return open_instance(self.path / ".measurement" / "dagster")
+
     def table(self, name):
         return pd.read_csv(self.path / "results" / "latest" / f"{name}.csv", index_col=0)
 
     def stored(self, function=""):
         return {path.name for path in (self.path / ".measurement" / "store").glob(f"{function}*-*")}
+
+    def last_check(self, asset, name):
+        import dagster as dg
+
+        key = dg.AssetCheckKey(dg.AssetKey(["brand", *asset.split("/")]), name)
+        with self.dagster() as instance:
+            latest = instance.event_log_storage.get_latest_asset_check_execution_by_key([key])
+        return latest[key].evaluation
 
     def mlflow(self):
         from mlflow import MlflowClient

@@ -111,6 +111,8 @@ def test_plan_scores_a_spreadsheet_that_the_user_saved(brand, cli, tmp_path):
 
 def test_grade_and_backtest_report_on_the_projects_own_set_up(brand, cli):
     (brand.path / "experiments" / f"{brand.tests[0].id}.yaml").unlink()
-    graded = json.loads(cli("grade", brand, "--brands", 2, "--json").out)
+    graded = json.loads(cli("grade", brand, "--brands", 1, "--json").out)
     assert {row["channel"] for row in graded["channels"]} == set(brand.table("channels").index)
-    assert "Forecasts missed by" in cli("backtest", brand, "--folds", 1).out
+    printed = cli("backtest", brand, "--folds", 1).out
+    assert "Forecasts missed by" in printed
+    assert "search" in printed

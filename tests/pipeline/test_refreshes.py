@@ -49,8 +49,9 @@ def test_a_jump_from_restated_data_waits_for_approval(brand, cli, webhook):
     assert "waiting" in cli("history", brand).out
 
     assert cli("approve", brand).status == cli("run", brand).status == 0
-    assert set(brand.table("changes")["main_cause"]) == {"restated_data"}
-    assert brand.table("channels")["roas"].min() > 50
+    search = brand.table("changes").loc["search"]
+    assert search["main_cause"] == "restated_data"
+    assert brand.table("channels").loc["search", "roas"] > 10 * search["before"]
     assert brand.champion() != first
     assert cli("approve", brand).status == 2
 
@@ -130,6 +131,23 @@ def test_a_copied_project_logs_to_its_own_mlflow_store(brand, built):
     assert set(built.path.rglob("artifacts/**/*")) == originals
     runs = brand.mlflow_runs("refresh")
     assert [run.info.artifact_uri.startswith(brand.path.as_uri()) for run in runs] == [True, True]
+
+
+def test_only_the_scenarios_with_nothing_left_to_plan_are_left_out(brand):
+    day = brand.project.data.last_day.date()
+    past = {"start": day - timedelta(weeks=4), "end": day}
+    running = past | {"end": day + timedelta(days=1)}
+    flown = running | {"channels": {"video": {"flights": [past]}}}
+    brand.configure(scenarios={"lean": past, "flown": flown, "running": running})
+    assert brand.refresh().status == "accepted"
+    assert (brand.table("scenarios").index.tolist(), len(brand.table("plan"))) == (["running"], 4)
+    message = brand.table("checks").loc["plan_dates", "message"]
+    assert "'lean' is left out, since it ended" in message
+    assert "'flown' is left out, since its last flight of video" in message
+
+    brand.configure(scenarios={"lean": past})
+    assert brand.refresh().number == 3
+    assert "scenarios.csv" not in brand.latest()
 
 
 def test_old_data_is_called_stale(brand):

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from datetime import timedelta
 
 import dagster as dg
 import pandas as pd
@@ -13,15 +14,6 @@ from measurement.assets import dbt_graph
 from measurement.assets.deployment import build_definitions
 
 from measurement.workflow import agenda, model
-
-
-def instance_of(folder):
-    return dg.DagsterInstance.from_config(str(folder.path / ".measurement" / "dagster"))
-
-
-def last_check(instance, asset, name):
-    key = dg.AssetCheckKey(dg.AssetKey(["brand", *asset.split("/")]), name)
-    return instance.event_log_storage.get_latest_asset_check_execution_by_key([key])[key].evaluation
 
 
 def test_a_run_publishes_tables_and_a_report(built):
@@ -47,13 +39,12 @@ def test_dagster_shows_the_lineage_the_checks_and_the_numbers(brand):
     names = {key.path[-1] for key in upstream.resolve(graph, allow_missing=True)}
     assert {"stg_kpi", "model_spend", "dataset", "experiment_read", "mmm"} <= names
     assert all(node.description for node in graph.asset_nodes)
-    with instance_of(brand) as instance:
-        for test in dbt_graph.data_tests():
-            check = last_check(instance, f"dbt/{test.model}", test.name)
-            assert check.passed or check.severity == dg.AssetCheckSeverity.WARN
-        assert all(
-            last_check(instance, "mmm", name).passed for name in ("r_hat", "ess", "divergences")
-        )
+    for test in dbt_graph.data_tests():
+        check = brand.last_check(f"dbt/{test.model}", test.name)
+        assert check.passed or check.severity == dg.AssetCheckSeverity.WARN
+    assert all(brand.last_check("mmm", name).passed for name in ("r_hat", "ess", "divergences"))
+    assert brand.last_check("budget_plan", "plan_dates").passed
+    with brand.dagster() as instance:
         event = instance.get_latest_materialization_event(
             dg.AssetKey(["brand", "accepted_results"])
         )
@@ -125,8 +116,8 @@ def test_faults_in_the_data_exit_2_fail_their_checks_and_leave_the_results(brand
     assert "atlantis" in done.err
     assert "Traceback" not in done.err
     assert webhook.events() == ["failure"]
-    with instance_of(brand) as instance:
-        assert not last_check(instance, "dbt/stg_duplicates", "rows_are_unique").passed
+    assert not brand.last_check("dbt/stg_duplicates", "rows_are_unique").passed
+    with brand.dagster() as instance:
         assert (
             len(instance.fetch_materializations(dg.AssetKey(["brand", "dbt", "kpi"]), 5).records)
             == 1
@@ -172,7 +163,7 @@ def test_a_broken_experiment_exits_2_and_blocks_nothing(brand, cli):
 
 def test_a_fit_that_fails_its_diagnostics_is_refused(brand, cli, webhook):
     before, champion = brand.latest(), brand.champion()
-    brand.configure(model={"sampler": {"min_ess": 1e6, "attempts": 1}})
+    brand.configure(model={"sampler": {"tune": 30, "draws": 20, "min_ess": 1e6, "attempts": 1}})
     for _ in range(2):
         done = cli("run", brand)
         assert done.status == 1
@@ -180,10 +171,27 @@ def test_a_fit_that_fails_its_diagnostics_is_refused(brand, cli, webhook):
     assert (brand.latest(), brand.champion()) == (before, champion)
     assert webhook.events().count("refusal") == 1
     assert cli("rollback", brand, 2).status == cli("approve", brand, 2).status == 2
-    with instance_of(brand) as instance:
-        assert not last_check(instance, "mmm", "ess").passed
+    assert not brand.last_check("mmm", "ess").passed
+    with brand.dagster() as instance:
         plans = instance.fetch_materializations(dg.AssetKey(["brand", "budget_plan"]), 5)
     assert len(plans.records) == 1
+
+
+def test_a_plan_whose_dates_have_passed_is_left_out_and_the_model_published(brand, cli):
+    last_day = brand.project.data.last_day.date()
+    brand.configure(plan={"start": last_day - timedelta(weeks=13), "end": last_day})
+    done = cli("run", brand)
+    assert (done.status, brand.project.history.accepted().number) == (0, 2), done.err
+    assert (len(brand.table("channels")), len(brand.table("plan"))) == (4, 0)
+    check, row = (
+        brand.last_check("budget_plan", "plan_dates"),
+        brand.table("checks").loc["plan_dates"],
+    )
+    assert (check.passed, check.severity) == (False, dg.AssetCheckSeverity.WARN)
+    assert (row["passed"], row["blocking"]) == (False, False)
+    for text in (row["message"], done.out, brand.latest()["report.html"].decode()):
+        assert f"left out, since it ended on {last_day}" in text
+    assert cli("plan", brand).status == 2
 
 
 def test_ctrl_c_during_an_experiment_stops_the_whole_run(brand, cli, monkeypatch):

@@ -44,8 +44,9 @@ class Daemon:
         return self.last.run_requests or []
 
     def run(self, job, partition=None, config=None):
+        """Without `config` the job's own is used, as when the UI launches it."""
         job = self.definitions.resolve_job_def(job)
-        ops = {"ops": {config[0]: {"config": config[1]}}} if config else {}
+        ops = {"ops": {config[0]: {"config": config[1]}}} if config else job.run_config or {}
         return job.execute_in_process(SILENT | ops, self.instance, partition, raise_on_error=False)
 
     def settle(self):
@@ -62,7 +63,7 @@ class Daemon:
 
 @pytest.fixture
 def daemon(brand):
-    with dg.DagsterInstance.from_config(str(brand.path / ".measurement" / "dagster")) as instance:
+    with brand.dagster() as instance:
         yield Daemon(brand, instance)
 
 
@@ -155,6 +156,29 @@ def test_designs_and_plans_launch_with_a_typed_config(brand, daemon):
     assert (brand.path / "results" / "designs" / "q2" / "q2.yaml").exists()
     with pytest.raises(dg.DagsterInvalidConfigError):
         daemon.run("brand_plan", config=("brand__custom_plan", {"budget": "plenty"}))
+
+
+def test_the_jobs_approve_and_roll_back_move_the_results_and_the_champion(brand, daemon):
+    before, first = brand.latest(), brand.champion()
+    assert not daemon.run("brand_approve").success
+    # With these limits the sampler's noise alone is a jump, whatever its size.
+    brand.configure(seed=1, refresh={"jump_sd": 1e-9, "jump_share": 0})
+    waiting = brand.refresh()
+    assert (waiting.status, brand.latest()) == ("waiting", before)
+
+    approved = daemon.run("brand_approve")
+    [shown] = approved.asset_materializations_for_node("brand__accepted_results")
+    assert shown.metadata["refresh"].value.startswith("2,")
+    assert brand.champion() == waiting.results["fit"] != first
+    assert brand.latest() != before
+
+    assert daemon.run("brand_roll_back").success
+    assert (brand.latest(), brand.champion()) == (before, first)
+    assert daemon.settle() == []
+    assert not daemon.run("brand_roll_back").success
+    restore = ("brand__accepted_results", {"action": "roll_back", "refresh": 2})
+    assert daemon.run("brand_roll_back", config=restore).success
+    assert brand.champion() == waiting.results["fit"]
 
 
 def test_one_deployment_serves_many_folders_whose_names_differ(tmp_path, monkeypatch):

@@ -14,7 +14,6 @@ HERE = Path(__file__).parent
 Folder = runpy.run_path(str(HERE.parent / "conftest.py"))["Folder"]
 # The warehouse and the state of Dagster and MLflow are made again when they are missing.
 KEPT = ("measurement.yaml", "data", "experiments", "results/history", "results/latest")
-FEW_DRAWS = {"model": {"sampler": {"draws": 100, "min_ess": 30, "max_rhat": 1.2}}}
 
 
 def anonymous(member):
@@ -26,7 +25,7 @@ def anonymous(member):
 with tempfile.TemporaryDirectory() as scratch:
     folder = Folder(Path(scratch, "brand")).create()
     for plan in ({}, {"max_change": 0.1}):
-        folder.configure(**FEW_DRAWS, plan=plan)
+        folder.configure(plan=plan)
         assert folder.refresh().status == "accepted"
     with tarfile.open(HERE / f"format-{FORMAT_VERSION}.tar.xz", "w:xz") as archive:
         for name in (*KEPT, ".measurement/store"):
