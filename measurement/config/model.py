@@ -62,7 +62,7 @@ class ModelSettings(Settings):
     slope: PositiveFloat | Literal["auto", "free"] = "auto"
     driver: Driver = "spend"
     time_varying: bool = False
-    half_life_weeks: Belief = Belief(lower=0.25, upper=1.8)
+    half_life_weeks: Belief = Belief(lower=0.15, upper=2.2)
     max_lag_weeks: float = Field(default=12, ge=0, le=104)
     channels: dict[str, ChannelSettings] = Field(default_factory=dict)
     knots: int | None = Field(default=None, ge=1)

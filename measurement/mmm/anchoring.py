@@ -12,8 +12,8 @@ from scipy.ndimage import uniform_filter1d
 from measurement.estimate import Array
 from measurement.mmm.linearised import Linearised, orthonormal
 from measurement.model.contrast import Contrast
+from measurement.model.draws import Draws
 from measurement.model.effects import Effects
-from measurement.model.posterior import Draws
 from measurement.model.priors import CERTAIN, Knowledge, Twin
 
 PRIOR_DOUBT = 0.3  # chance, before any test, that a channel's history misleads

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from measurement.model.contrast import Contrast
+from measurement.model.draws import Draws
 from measurement.model.effects import Effects
-from measurement.model.posterior import Draws
 from measurement.model.priors import Knowledge
 
 _CURVE_ROWS = ("half_life", "peak", "bend", "slope", "late")
@@ -17,7 +17,7 @@ def as_priors(
 ) -> Knowledge:
     """`structural` is the fit of our own tests; lift studies follow Meridian's rule."""
     media = effects.media
-    returns = [_study_prior(effects, c) for c in contrasts if not c.is_in_panel]
+    returns = [_study_prior(effects, c) for c in contrasts if not c.is_own_test]
     curves = {}
     if structural is not None:
         tested = [media.names.index(name) for name in structural.panel.media.names]

@@ -6,8 +6,8 @@ import numpy as np
 
 from measurement.estimate import Array
 from measurement.model.baseline import Term
+from measurement.model.draws import Draws
 from measurement.model.effects import Effects
-from measurement.model.posterior import Draws
 
 KEPT_DRAWS = 300
 PARTS = ("trend", "seasonality", "events", "controls")

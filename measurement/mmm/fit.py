@@ -22,8 +22,9 @@ from measurement.mmm.refinement import fit_refined, longer_carryover
 from measurement.mmm.result import MMMFit
 from measurement.model import tables
 from measurement.model.contrast import Contrast, slack_variances
+from measurement.model.draws import Draws
 from measurement.model.effects import Effects
-from measurement.model.posterior import Draws, Model
+from measurement.model.posterior import Model
 from measurement.model.priors import Knowledge
 from measurement.model.scope import Evidence, Scope, as_evidence
 from measurement.progress import log
@@ -133,7 +134,7 @@ def _calibrate(
     spend = by_tests.media.spend.sum(axis=(1, 2))
     roas = pd.DataFrame(by_tests.lost_in_all()[0] / spend, columns=list(by_tests.media.names))
     if settings.calibration == "prior":
-        own = [contrast for contrast in used if contrast.is_in_panel]
+        own = [contrast for contrast in used if contrast.is_own_test]
         if 0 < len(own) < len(used):
             tested = sample_tests(scope, own, settings, seed)[0]
         knowledge = as_priors(effects, used, tested if own else None)

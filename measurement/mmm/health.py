@@ -1,13 +1,13 @@
 """After fitting: whether the model describes the data, and what its answers rest on."""
 
 import numpy as np
-from scipy.special import chdtrc, ndtri
+from scipy.special import chdtrc, ndtri, polygamma
 
 from measurement.check import Check
 from measurement.estimate import Array
 from measurement.mmm.refinement import UNLOGGED
 from measurement.mmm.result import MMMFit
-from measurement.model.posterior import Draws
+from measurement.model.draws import Draws
 from measurement.model.priors import Knowledge, return_priors
 
 NEGATIVE_BASELINE_CHANCE = 0.2
@@ -24,7 +24,8 @@ def prior_share(draws: Draws) -> Array:
     priors = return_priors(draws.panel, Knowledge())
     pooling = np.exp(priors["pooled"][:paid] * draws.values["scale_values"][:, 1:2])
     level = priors["pooled"][:paid] * draws.values["scale_values"][:, 0].var()
-    before = (np.pi * priors["return_spread"][:paid] * pooling).mean(axis=0) ** 2 / 3 + level
+    tails = polygamma(1, [priors["low_tail"][:paid], priors["high_tail"][:paid]]).sum(axis=0)
+    before = tails * (priors["return_spread"][:paid] * pooling).mean(axis=0) ** 2 + level
     return np.minimum(np.log(draws.values["returns"][:, :paid]).var(axis=0) / before, 1)
 
 

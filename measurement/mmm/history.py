@@ -1,7 +1,7 @@
-"""The history that the model is fitted to: regional or national, with our own tests undone."""
+"""The history that the model is fitted to: regional or national, with the geo tests undone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from measurement.errors import NotEnoughData
 from measurement.estimate import Array
 from measurement.model.baseline import baseline_terms
 from measurement.model.contrast import Contrast, without_tests
+from measurement.model.draws import Draws
 from measurement.model.effects import Effects
 from measurement.model.media import Media
 from measurement.model.panel import Panel
-from measurement.model.posterior import Draws
 from measurement.model.scope import Scope, national_data
 
 LEAST_PERIODS = 18
@@ -35,7 +35,6 @@ class History:
                 f"The data has {len(data.dates)} {data.period.name}s. A model needs at least "
                 f"{LEAST_PERIODS}, and two years for good answers."
             )
-        data = replace(data, events=(*data.events, *(e for test in tests for e in test.events)))
         kpi, untested, unseen = without_tests(scope.kpi, media, tests)
         if len(data.geos) > 1 and not settings.geo_level:
             data, media, untested = national_data(data), media.national(), untested.national()

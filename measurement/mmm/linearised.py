@@ -6,7 +6,7 @@ import numpy as np
 
 from measurement.curves import Curves
 from measurement.estimate import Array
-from measurement.model.posterior import Values
+from measurement.model.draws import Values
 
 AVERAGED_DRAWS = 16
 NUDGE = 0.05

@@ -17,7 +17,8 @@ from measurement.estimate import Array
 from measurement.mmm.history import History
 from measurement.mmm.linearised import Linearised, orthonormal
 from measurement.model.baseline import baseline_terms
-from measurement.model.posterior import Draws, Model
+from measurement.model.draws import Draws
+from measurement.model.posterior import Model
 from measurement.progress import log
 
 UNLOGGED = "unlogged"

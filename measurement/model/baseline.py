@@ -20,7 +20,10 @@ WEEKDAY_SD = 0.3
 EVENT_SD = 0.5
 HOLIDAY_SD = 0.2
 CONTROL_SD = 0.2
-HARMONIC_DECAY = 2.0  # the prior SD of the nth yearly harmonic falls as this power of n
+SEASON_SD = 0.15
+# A learned size would favour small seasons, and so hand the rest to spend that follows them.
+FREE_HARMONICS = 2
+HARMONIC_DECAY = 2.0  # past those, the prior SD of the nth harmonic falls as this power of n
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +85,8 @@ def _seasons(period: Period, settings: ModelSettings, dates: pd.DatetimeIndex) -
         Term(
             f"yearly {wave.__name__} {n}",
             "seasonality",
-            wave(n * angle) / n**HARMONIC_DECAY,
-            is_yearly=True,
+            wave(n * angle) * (SEASON_SD if n <= FREE_HARMONICS else 1 / n**HARMONIC_DECAY),
+            is_yearly=n > FREE_HARMONICS,
         )
         for n in range(1, harmonics + 1)
         for wave in (np.sin, np.cos)

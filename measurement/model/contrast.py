@@ -4,13 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from measurement.dataset import Event
-from measurement.estimate import Array
+from measurement.estimate import Array, Positions
 from measurement.model.media import Media
 
-Positions = NDArray[np.int64]
 # SD between geos of log effectiveness, where the model does not learn it.
 UNMODELLED_GEO_SPREAD = 0.25
 LEAST_HISTORY_SHARE = 0.1
@@ -34,10 +31,10 @@ class Contrast:
     gaps: Array  # one per period, or one for them all
     covariance: Array
     age_years: float
-    is_in_panel: bool  # the gaps were computed from the panel's own KPI
+    is_own_test: bool
     own_slack: float = 0.0  # variance of a factor by which this measurement alone may be off
     doubts: tuple[str, ...] = ()  # warnings about how the test ran
-    events: tuple[Event, ...] = ()  # keep an outside geo test's lift out of the history
+    lift_in_data: Array | None = None  # by period, where the data shows the change of spend
 
     @property
     def measured_return(self) -> float:
@@ -61,21 +58,17 @@ class Contrast:
 def without_tests(
     kpi: Array, media: Media, contrasts: Sequence[Contrast]
 ) -> tuple[Array, Media, tuple[int, ...]]:
-    """The history as if our own tests had not run, so that none of them counts twice.
+    """The history as if the geo tests had not run, so that none of them counts twice.
 
     The treated geos get their counterfactual spend and, between them, their counterfactual KPI.
     Also gives the channels that hardly ran outside tests. They keep their spend, as their scale.
     """
     kpi, spend = kpi.copy(), media.spend.copy()
     for contrast in contrasts:
-        if contrast.is_in_panel:
-            size = contrast.shares
-            kpi[np.ix_(contrast.geos, contrast.periods)] -= np.outer(
-                size / size.sum(), contrast.gaps
-            )
-            spend[np.ix_(contrast.channels, contrast.geos, contrast.periods)] = (
-                contrast.spend_otherwise
-            )
+        if (lift := contrast.lift_in_data) is not None:
+            size, place = contrast.shares, (contrast.geos, contrast.periods[: len(lift)])
+            kpi[np.ix_(*place)] -= np.outer(size / size.sum(), lift)
+            spend[np.ix_(contrast.channels, *place)] = contrast.spend_otherwise
     is_unseen = spend.sum(axis=(1, 2)) < LEAST_HISTORY_SHARE * media.spend.sum(axis=(1, 2))
     spend[is_unseen] = media.spend[is_unseen]
     return kpi, media.with_spend(spend), tuple(np.flatnonzero(is_unseen).tolist())

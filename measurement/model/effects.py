@@ -3,10 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from measurement.curves import Curves
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask
 from measurement.model.contrast import Contrast
 from measurement.model.media import Media
 from measurement.response import frequency_effect
@@ -42,7 +41,7 @@ class Effects:
         totals = [sum(self.series(c, geo) for geo in range(geos)) for c in range(channels)]
         return np.array(totals).T
 
-    def lost(self, window: NDArray[np.bool_], geos: list[int]) -> tuple[Array, Array]:
+    def lost(self, window: Mask, geos: list[int]) -> tuple[Array, Array]:
         """KPI lost without all of a window's spend, and without its last bit, scaled up to all.
 
         Both are (draw, geo, channel), and include the carry-over after the window.

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from measurement.dataset import Dataset, Event
+from measurement.dataset import Dataset
 from measurement.errors import InputError
-from measurement.estimate import Array
+from measurement.estimate import Array, Positions
 from measurement.experiment import Experiment, LiftStudy
-from measurement.model.contrast import Contrast, Positions
+from measurement.model.contrast import Contrast
 from measurement.model.media import Media
 from measurement.period import DAYS_PER_YEAR
 
@@ -83,7 +83,8 @@ class Translator:
             contrast,
             gaps=self._worth(geos) * series.effect,
             covariance=self._worth(geos) ** 2 * series.covariance,
-            is_in_panel=True,
+            is_own_test=True,
+            lift_in_data=self._worth(geos) * series.effect,
             own_slack=stray**2,
             doubts=tuple(check.message for check in failed),
         )
@@ -117,14 +118,27 @@ class Translator:
         unit = contrast.spend_change
         if study.measure != "roas":
             unit *= self._worth(geos) / (study.spend_change or contrast.spend_change)
-        changed = () if study.spend_change is None else study.geos or ()
+        lift = None
+        if study.geos and study.spend_change is not None and not has_unknown_geos:
+            lift = self._lift_in_data((channels, geos, periods), spend, study.estimate * unit)
         return replace(
             contrast,
-            events=tuple(Event(f"study {study.id}", study.start, study.end, g) for g in changed),
+            lift_in_data=lift,
             gaps=np.array([study.estimate * unit]),
             covariance=np.array([[(study.se * unit) ** 2]]),
             atypicality=UNKNOWN_GEOS_ATYPICALITY if has_unknown_geos else contrast.atypicality,
         )
+
+    def _lift_in_data(
+        self, place: tuple[Positions, ...], otherwise: Array, total: float
+    ) -> Array | None:
+        """A study's lift by period, if undoing its change brings spend nearer to the usual."""
+        actual = self.media.spend[np.ix_(*place)]
+        usual = self.media.spend[np.ix_(*place[:2])].mean(axis=2, keepdims=True)
+        if abs((otherwise - usual).sum()) >= abs((actual - usual).sum()):
+            return None
+        change = (actual - otherwise).sum(axis=(0, 1))
+        return total * change / change.sum()
 
     def _spend_otherwise(self, place: tuple[Positions, ...], change: float | None) -> Array:
         actual = self.media.spend[np.ix_(*place)]
@@ -175,7 +189,7 @@ class Translator:
             gaps=np.empty(0),
             covariance=np.empty((0, 0)),
             age_years=max((self.data.last_day.date() - evidence.end).days, 0) / DAYS_PER_YEAR,
-            is_in_panel=False,
+            is_own_test=False,
         )
 
 

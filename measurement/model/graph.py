@@ -24,7 +24,8 @@ def define(data: Tensors, shapes: Mapping[str, tuple], features: frozenset[str])
     def standard(name: str) -> Tensor:
         return pm.Normal(name, shape=shapes[name])
 
-    curve = data["curve_mean"] + data["curve_sd"] * (standard("curve") @ data["curve_tie"])
+    curve = _squeezed_normal("curve", shapes["curve"], data["curve_squeeze"]) @ data["curve_tie"]
+    curve = data["curve_mean"] + data["curve_sd"] * curve
     scales = data["scale_mean"] + data["scale_sd"] * standard("scales")
     pm.Deterministic("curve_values", curve)
     pm.Deterministic("scale_values", scales)
@@ -79,6 +80,14 @@ def define(data: Tensors, shapes: Mapping[str, tuple], features: frozenset[str])
     history_likelihood(data, shapes, data["kpi"] - explained, scales, offsets)
 
 
+def _squeezed_normal(name: str, shape: tuple, squeeze: Tensor) -> Tensor:
+    """Standard normal, but the sampler's steps shrink by the share `squeeze` in its upper tail."""
+    raw = pm.Flat(name, shape=shape)
+    value = raw - squeeze * pt.softplus(2 * raw) / 2
+    pm.Potential(f"{name}_prior", (pt.log1p(-squeeze * pt.sigmoid(2 * raw)) - value**2 / 2).sum())
+    return value
+
+
 def _carryover(
     data: Tensors, log_half_life: Tensor, log_peak: Tensor, late: Tensor, variant: Tensor
 ) -> Tensor:
@@ -118,7 +127,8 @@ def _returns(data: Tensors, level: Tensor, log_spread: Tensor, shape: tuple) -> 
     log_returns = data["return_centre"] + np.log(0.5) + log_relative
     # A logistic density whose two tails fall at their own rates.
     distance, low, high = (log_returns - centre) / spread, data["low_tail"], data["high_tail"]
-    prior = low * distance - (low + high) * pt.softplus(distance + pt.log(low / high)) - pt.log(spread)
+    prior = low * distance - (low + high) * pt.softplus(distance + pt.log(low / high))
+    prior -= pt.log(spread)
     pm.Potential("return_prior", (prior - pt.softplus(-raw) - log_relative).sum())
     returns = pt.exp(log_returns)
     beliefs = data["belief_rows"] @ returns - data["belief_means"]

@@ -22,14 +22,15 @@ _SHAPE_LOGITS = {
     "delayed": ((CERTAIN, 0), (-CERTAIN, 0)),
     "weibull": ((CERTAIN, 0), (CERTAIN, 0)),
 }
-TESTED_HALF_LIFE_WEEKS = Belief(lower=0.2, upper=4)
+TESTED_HALF_LIFE_WEEKS = Belief(lower=0.15, upper=4)
 LEAST_DELAY_WEEKS = (0.8, 0.6)  # of a delayed shape's peak, and of its half-width
 PEAK_WEEKS = (1.0, 0.7)  # past the least: median, SD of the log
 HALF_SATURATION = (1.4, 0.45)  # in usual active periods' spend
 FREE_SLOPE_SD = 0.4  # of the log
 DEMAND = (-4.0, 3.0)  # mean and SD, before a softplus, in guessed returns
+DEMAND_SQUEEZE = 0.5  # or the sampler would stumble where the data cuts that long tail off
 POOLED_SPREAD = 0.6  # logistic scale of log returns around their common level
-POOLED_TAILS = (1.0, 1.0)
+POOLED_TAILS = (0.7, 2.0)  # rates at which that density falls towards zero, and upwards
 ORGANIC_SPREAD = 0.8
 TWIN_SPREAD = 1.0
 LEVEL_SD = 1.2
@@ -99,6 +100,7 @@ def curve_priors(
         "curve_mean": mean,
         "curve_sd": sd,
         "curve_tie": tie,
+        "curve_squeeze": DEMAND_SQUEEZE * (np.array(CURVE_ROWS) == "demand")[:, None] * (sd > 0),
         "bends": np.array([settings.saturation != "none" for settings in chosen], float),
         "is_logistic": np.array([settings.saturation == "logistic" for settings in chosen], float),
         "least_delay": np.array(LEAST_DELAY_WEEKS) * max(periods_per_week, 0.8),

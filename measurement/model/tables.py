@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from measurement.estimate import Array, interval
+from measurement.model.draws import Draws
 from measurement.model.effects import Effects
-from measurement.model.posterior import Draws
 from measurement.model.shapes import SHAPES, likeliest
 from measurement.response import frequency_effect
 

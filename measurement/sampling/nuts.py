@@ -24,7 +24,8 @@ with warnings.catch_warnings():
     import nutpie
     from nutpie.compile_pymc import CompiledPyMCModel
 
-TARGET_ACCEPT = (0.8, 0.93, 0.98)
+TARGET_ACCEPT = (0.7, 0.8, 0.93, 0.98)
+MANY_DIMENSIONS = 250  # from here on, longer steps and more rejections are quicker
 MOST_CHAINS = 8  # each needs its own warm-up
 FIRST_DRAWS = (1200, 20_000)  # the least and the most, in all chains together
 START_JITTER = 0.5
@@ -73,7 +74,8 @@ def sample(
     shared: np.ndarray,
 ) -> Trace:
     """`key` picks the entries of a position that must reach the ESS, `shared` the R-hat bar."""
-    chains, tune, care = _chains(settings), settings.tune // 3, 0
+    chains, tune = _chains(settings), settings.tune // 3
+    care = int(len(program.start) < MANY_DIMENSIONS)
     draws = settings.draws or int(np.clip(1.5 * settings.min_ess, *FIRST_DRAWS)) // chains
     known, gradients, kept = pilot.positions, pilot.gradients, None
     for attempt in range(1, settings.attempts + 1):
@@ -89,8 +91,8 @@ def sample(
         run = _run(program, metric, flat, rng, **options)
         known, diverging, gradients = run.positions, run.diverging, gradients + run.gradients
         if kept is not None:
-            known = np.concatenate([kept.positions, known], axis=1)
-            diverging = np.concatenate([kept.diverging, diverging], axis=1)
+            known = np.hstack([kept.positions, known])
+            diverging = np.hstack([kept.diverging, diverging])
         diagnostics = Diagnostics(
             max_rhat=float(np.nan_to_num(r_hats(known[..., shared]), nan=np.inf).max()),
             min_ess=float(np.nan_to_num(effective_sizes(known[..., key])).min()),
@@ -106,11 +108,12 @@ def sample(
         log.info("Sampling further, since the draws missed the bar for %s.", " and ".join(failed))
         if "divergences" in failed or diagnostics.max_rhat > SUSPECT_RHAT:
             # These draws are suspect, so replace them, with shorter steps and a longer warm-up.
-            care, tune, kept = min(care + 1, len(TARGET_ACCEPT) - 1), 2 * tune, None
+            care, tune, kept = min(max(care + 1, 2), len(TARGET_ACCEPT) - 1), 2 * tune, None
         else:
-            shortfall = 1.2 * settings.min_ess / max(diagnostics.min_ess, 1) - 1
-            least = 1.0 if "r_hat" in failed else 0.25 * attempt
-            draws, kept = int(known.shape[1] * np.clip(shortfall, least, 4)), trace
+            # The least of several noisy figures understates, so no margin is added at first.
+            shortfall = settings.min_ess / max(diagnostics.min_ess, 1) - 1
+            least = 1.0 if "r_hat" in failed else 0.15 * attempt**1.5
+            draws, kept = int(known.shape[1] * np.clip(shortfall, least, 1 + attempt)), trace
     return trace
 
 

@@ -16,9 +16,10 @@ from measurement.errors import InputError
 from measurement.estimate import Array
 from measurement.model import tables
 from measurement.model.contrast import Contrast, slack_variances
+from measurement.model.draws import Draws
 from measurement.model.effects import Effects
 from measurement.model.panel import Panel
-from measurement.model.posterior import Draws, Model
+from measurement.model.posterior import Model
 from measurement.model.scope import Evidence, Scope, as_evidence
 from measurement.progress import log
 from measurement.sampling.diagnostics import Diagnostics

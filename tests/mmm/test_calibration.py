@@ -6,6 +6,9 @@ import pytest
 
 import measurement as ms
 from measurement import simulation
+from measurement.config.model import ModelSettings
+from measurement.mmm.history import History
+from measurement.model.scope import Scope
 
 
 def study(data, channels, first=0, last=-1, **fields):
@@ -181,3 +184,28 @@ def test_a_channel_that_ran_only_in_its_tests_is_measured_by_them():
     )
     assert fit.passed and ads["evidence"] == "experiment"
     assert ads["roas"] == pytest.approx(truth, rel=0.2)
+
+
+def test_an_outside_study_is_undone_in_the_history_only_if_the_data_shows_its_change():
+    steady = simulation.geo_brand(500, geos=8, weeks=80, channels=1).data
+    spend = np.broadcast_to(100 * steady.size[:, None, None], steady.spend.shape).copy()
+    steady = replace(steady, spend=spend.copy())
+    spend[:4, 40:48] = 0
+    saved = steady.spend - spend
+    paused = replace(steady, spend=spend, kpi=steady.kpi - 2 * saved[..., 0])
+    fields = {"geos": steady.geos[:4], "roas": 2, "roas_se": 0.1}
+    for data, change in ((paused, -saved.sum()), (steady, saved.sum())):
+        scope = Scope.of(data, ModelSettings())
+        piece = study(data, data.channels, 40, 47, spend_change=change, **fields)
+        panel = History.of(scope, ModelSettings(), [scope.contrasts([piece])[0][1]]).panel
+        assert panel.media.spend[0] == pytest.approx(steady.spend[..., 0])
+        assert panel.kpi == pytest.approx(steady.kpi)
+
+
+def test_as_priors_a_geo_test_of_two_channels_keeps_their_sum():
+    world = simulation.structural_world(500)
+    halves = np.repeat(world.data.spend[..., :1] / 2, 2, axis=-1)
+    data = replace(world.data, channels=("a", "b"), spend=halves, national_spend=0 * halves[0])
+    tests = [test.override({"channels": ("a", "b")}) for test in world.experiments]
+    roas = ms.fit_mmm(data, tests, geo_level=False, calibration="prior").posterior["roas"]
+    assert roas.mean("channel").std() < 0.4 * roas.sel(channel="a").std()

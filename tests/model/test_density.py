@@ -9,7 +9,9 @@ from scipy.stats import multivariate_normal
 from measurement import simulation
 from measurement.config.model import ModelSettings
 from measurement.mmm.history import History
-from measurement.model.posterior import Model, Values
+from measurement.model.draws import Values
+from measurement.model.posterior import Model
+from measurement.model.priors import CURVE_ROWS, DEMAND
 from measurement.model.scope import Scope
 
 
@@ -24,6 +26,8 @@ def moved(program, seed):
     """A position whose changed entries all have standard normal priors."""
     free = program.places(["curve", "scales", "control_means"])
     free[np.flatnonzero(program.places(["scales"]))[:2]] = False
+    curve = np.flatnonzero(program.places(["curve"])).reshape(len(CURVE_ROWS), -1)
+    free[curve[CURVE_ROWS.index("demand")]] = False
     return program.start + 0.4 * free * np.random.default_rng(seed).normal(size=len(free)), free
 
 
@@ -77,6 +81,20 @@ def test_the_gradient_is_the_slope_of_the_density(model):
     assert program.evaluate(position)[1] == pytest.approx(
         np.array(slopes) / 2e-6, rel=1e-4, abs=1e-4
     )
+
+
+def test_the_squeezed_tail_of_hidden_demand_keeps_its_prior(model):
+    """Along that coordinate, without the history, the density is the stated normal's."""
+    panel = replace(model.panel, kpi=model.panel.kpi[:1], media=model.panel.media.national())
+    program = replace(model, panel=replace(panel, terms=[]), uses_history=False).program()
+    row = CURVE_ROWS.index("demand")
+    place = np.arange(len(program.start)) == np.flatnonzero(program.places(["curve"]))[2 * row]
+    positions = program.start + np.outer(np.linspace(-7, 14, 400), place)
+    weights = np.exp([program.evaluate(position)[0] for position in positions])
+    values = program.report(positions)["curve_values"][:, row, 0]
+    mean = np.average(values, weights=weights)
+    spread = np.sqrt(np.average((values - mean) ** 2, weights=weights))
+    assert (mean, spread) == pytest.approx(DEMAND, abs=1e-3)
 
 
 def test_the_noise_is_first_order_autoregressive(model):
