@@ -35,6 +35,7 @@ POPULATIONS: dict[str, Callable[[int], Brand]] = {
     "hard_hidden": partial(simulation.hard_brand, calendar=False),
     "fake_channel": partial(simulation.standard_brand, fake_channel=True),
     "misspecified": simulation.misspecified_brand,
+    "geo": simulation.geo_brand,
     "persistent": PERSISTENT,
     "persistent_tested": partial(_with_study, PERSISTENT, 0.25),
     "persistent_hidden": partial(simulation.hard_brand, calendar=False, persistent=True),
@@ -47,10 +48,12 @@ def study(population: str, seed: int) -> dict[str, Any]:
     row = {"passed": fit.passed, "seconds": time.process_time() - started}
     if not fit.passed:
         return row
+    is_regional = len(brand.data.geos) > 1
     return row | {
         "roas": mark_roas(brand, fit.channels).to_dict("index"),
         "plan": mark_plan(brand, ms.plan_budget(fit)),
         "mean_plan": mark_plan(brand, ms.plan_budget(fit, objective="mean")),
+        "geo_plan": is_regional and mark_plan(brand, ms.plan_budget(fit, by_geo=True)),
     }
 
 
@@ -76,6 +79,8 @@ def summarise(rows: list[dict[str, Any]]) -> tuple[dict[str, Any], pd.DataFrame]
         "mean_loses": bold["lose_money"],
         "seconds": pd.Series(row["seconds"] for row in rows).median(),
     }
+    if by_geo := [row["geo_plan"] for row in passed if row.get("geo_plan")]:
+        overall |= {f"by_geo_{k}": v for k, v in plan_quality(pd.DataFrame(by_geo)).items()}
     bounds = marks.groupby(level="channel")[["roas_lower", "roas_upper"]]
     return overall, channels.assign(
         median_lower=bounds.median()["roas_lower"], highest_lower=bounds.max()["roas_lower"]

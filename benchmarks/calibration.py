@@ -31,7 +31,6 @@ STUDIES: dict[str, tuple[Callable[[int], Brand], Callable[..., Any]]] = {
     "linear_joint": (simulation.confounded_world, partial(_linear, calibration="joint")),
     "linear_prior": (simulation.confounded_world, partial(_linear, calibration="prior")),
     "demo": (simulation.demo_brand, ms.fit_mmm),
-    "geo_untested": (simulation.geo_brand, ms.fit_mmm),
 }
 
 

@@ -1,22 +1,19 @@
 """Settings of budget plans, scenarios and the choice of the next test."""
 
 from collections.abc import Mapping
-from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from measurement.config.base import INTERVAL_LEVEL, Settings
+from measurement.config.fields import Day, Names, OneOrMore, Positive
 
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(ge=0, le=1)]
 # The ceilings catch 20 typed for 20%.
 Change = Annotated[float, Field(gt=-1, le=4)]
 Leeway = Annotated[float, Field(ge=0, le=4)]
 Weeks = Annotated[int, Field(ge=1, le=260)]
-OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
-Names = Annotated[tuple[str, ...], OneOrMore]
 
 TOTAL_RULES = ("budget", "budget_change", "total_budget", "target_roas", "target_mroas")
 NAMED_LIMITS = ("channels", "geos", "groups")
@@ -49,8 +46,8 @@ class Limits(Settings):
 class Flight(Settings):
     """Inclusive dates on which a channel runs, and how heavily beside its other flights."""
 
-    start: date
-    end: date
+    start: Day
+    end: Day
     weight: Positive = 1.0
 
     @model_validator(mode="after")
@@ -90,8 +87,8 @@ class PlanSettings(Settings):
     geos: dict[str, Limits] = Field(default_factory=dict)
     groups: dict[str, Group] = Field(default_factory=dict)
     by_geo: bool = Field(default=False, description="Move money between geos too.")
-    start: date | None = Field(default=None, description="With end, makes a dated plan.")
-    end: date | None = None
+    start: Day | None = Field(default=None, description="With end, makes a dated plan.")
+    end: Day | None = None
     flighting: Literal["last_year", "even"] = Field(
         default="last_year", description="Timing, in a dated plan, of channels without flights."
     )
@@ -164,7 +161,7 @@ class NextTestSettings(Settings):
     heavy_up: float = Field(default=1.0, gt=0, le=4, description="1 doubles spend.")
     max_treated_share: float = Field(default=0.3, gt=0, lt=1)
     notice_weeks: int = Field(default=2, ge=0, le=52, description="Time to set a test up.")
-    earliest: date | None = Field(default=None, description="No test starts before this day.")
+    earliest: Day | None = Field(default=None, description="No test starts before this day.")
     benefit_weeks: Weeks = Field(default=52, description="How long the better plan pays.")
     fixed_cost: Amount = Field(default=0.0, description="Money that running any test costs.")
     margin: Positive | None = Field(default=None, description="By default, the plan's.")

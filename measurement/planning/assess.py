@@ -6,8 +6,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from measurement.check import Check
 from measurement.config.plan import PlanSettings
-from measurement.estimate import Array, Estimate, interval
-from measurement.planning.basis import Basis, Mask
+from measurement.estimate import Array, Estimate, Mask, interval
+from measurement.planning.basis import Basis
 from measurement.planning.horizon import Horizon
 from measurement.planning.plan import Plan
 from measurement.planning.ramp import ramp_progress

@@ -5,16 +5,13 @@ from typing import Protocol
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from measurement.config.plan import ChannelPlan, PlanSettings
 from measurement.curves import Curves
 from measurement.dataset import Dataset
 from measurement.errors import InputError, find_names
-from measurement.estimate import Array
+from measurement.estimate import Array, Mask
 from measurement.model.media import EDGE_WEEKS
-
-Mask = NDArray[np.bool_]
 
 
 class Fit(Protocol):

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from measurement.errors import InputError, find_names
-from measurement.estimate import Array
-from measurement.planning.basis import Basis, Mask
+from measurement.estimate import Array, Mask
+from measurement.planning.basis import Basis
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,7 @@ import numpy as np
 
 from measurement.config.plan import Limits
 from measurement.errors import InputError
-from measurement.estimate import Array
-from measurement.planning.basis import Mask
+from measurement.estimate import Array, Mask
 from measurement.planning.cells import Cells
 from measurement.planning.region import ROUNDING, ImpossibleLimits, Region, Rule
 

@@ -74,7 +74,9 @@ def grade(
     evidence, plan_settings = tuple(evidence), _same_budget(plan_settings or PlanSettings())
     real = measurement.fit_mmm(data, evidence, seed=seed, settings=settings)
     roas = real.channels["contribution"].sum() / real.channels["spend"].sum()
-    value = np.broadcast_to(real.value, len(data.geos))
+    # The fit may have summed the geos, or left closed ones out.
+    by_geo = pd.Series(real.value, real.data.geos).reindex(data.geos, fill_value=real.value.mean())
+    value = by_geo.to_numpy()
     marks, plans = [], {}
     for number in range(1, brands + 1):
         log.info("Grading simulated brand %d of %d", number, brands)

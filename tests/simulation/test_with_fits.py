@@ -5,6 +5,7 @@ import pytest
 
 import measurement as ms
 from measurement import planning, simulation
+from measurement.config.model import ModelSettings
 
 
 @pytest.fixture(scope="module")
@@ -42,3 +43,14 @@ def test_grade_marks_every_channel_and_the_plan(brand):
     assert grade.channels["error"].mean() < 0.6
     assert (grade.brands["realised"] <= grade.brands["attainable"]).all()
     assert f"capture {grade.gain_captured:.0%}" in grade.summary
+
+
+def test_a_geo_that_opened_late_stops_neither_the_next_test_nor_the_grade():
+    data = simulation.geo_brand(0, geos=12, weeks=80, channels=2).data
+    data.kpi[3, :20] = 0
+    settings = ModelSettings(sampler={"draws": 150, "min_ess": 50, "max_rhat": 1.2})
+    fit = ms.fit_mmm(data, settings=settings)
+    assert data.geos[3] not in fit.data.geos
+    drafts = planning.next_test(fit, data, weeks=8).drafts
+    assert drafts and all(data.geos[3] not in draft.treated for draft in drafts.values())
+    assert simulation.grade(data, brands=1, settings=settings).converged == 1
