@@ -33,7 +33,7 @@ class Bench:
     short_fit: bool
     work: Path
     record: Path
-    failed: set[str] = field(default_factory=set)  # so that a failed fit is not made again
+    unfinished: set[str] = field(default_factory=set)  # so that a failed fit is not made again
 
     def timed(self, job: Job) -> Row:
         """The job's figures, from the record if it has them. A failure is not recorded."""
@@ -52,13 +52,9 @@ class Bench:
                     write_project(draft, self.size, self.seed, self.short_fit)
             return folder
         [maker] = [job for job in JOBS if job.makes == state]
-        if maker.name in self.failed:
-            raise ChildProcessError(f"It needs {maker.name}, which failed.")
-        self.failed.add(maker.name)
         self.timed(maker)
         if not folder.exists():
             self._run(maker)
-        self.failed.remove(maker.name)
         # As any first command after loading leaves it.
         project = Project(folder)
         project.warehouse.refresh()
@@ -70,19 +66,23 @@ class Bench:
         source, folder = None if state == "none" else self._state(state), self._place("copy")
         remove(folder)
         if source:
-            shutil.copytree(source, folder, symlinks=True, ignore=shutil.ignore_patterns("data"))
+            shutil.copytree(source, folder, symlinks=True)
+            remove(folder / "data")
             (folder / "data").symlink_to((source / "data").resolve())
         return folder
 
     def _run(self, job: Job) -> Row:
+        if job.name in self.unfinished:
+            raise ChildProcessError(f"It needs {job.name}, which failed.")
+        self.unfinished.add(job.name)
         folder = self._copy(job.needs)
         if job.name.startswith(SAMPLED):
             compile_models()
         print(f"{self.size}: {job.name}", end="", file=sys.stderr, flush=True)
         done = meter([folder if argument == FOLDER else argument for argument in job.arguments])
-        progress = [line for line in done.err.splitlines() if line.startswith("[")]
+        progress = [line for line in done.err.splitlines(True) if line.startswith("[")]
         print(f", {done.whole.ended - done.whole.began:.1f} s", file=sys.stderr)
-        sys.stderr.write(textwrap.indent("".join(f"{line}\n" for line in progress), "  "))
+        sys.stderr.write(textwrap.indent("".join(progress), "  "))
         is_worker = job.arguments[: len(WORKER)] == WORKER
         told = json.loads(done.out.splitlines()[-1]) if is_worker else {"spans": {}}
         spans = {name: Span(*span) for name, span in told["spans"].items()} | {WHOLE: done.whole}
@@ -90,5 +90,6 @@ class Bench:
             with staged(self._place(job.makes)) as draft:
                 folder.rename(draft)
         remove(folder)
+        self.unfinished.remove(job.name)
         figures = {name: done.figures(span) for name, span in spans.items()}
         return told | {"spans": figures, "compiled": "Compiling the model" in done.err}

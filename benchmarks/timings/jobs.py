@@ -9,6 +9,7 @@ INTERFACES = {"python": "Python", "cli": "Command line", "dagster": "Dagster"}
 METHODS = ("auto", "tbr", "gbr", "trimmed_match", "sc", "ascm", "sdid")
 USUAL_MODE = ModelSettings().calibration
 TEST = "q3"
+TICKS = ("first", "idle", "edited_test")
 FOLDER = "{folder}"
 WHOLE = "whole"
 WORKER = ("-m", "benchmarks.timings.worker")
@@ -67,7 +68,7 @@ REFRESH = Job(
     | dict.fromkeys([("refresh", "cli"), (f"calibration:{USUAL_MODE}", "cli")], WHOLE),
     makes="refreshed",
 )
-_TICKS = {(f"tick:{name}", "dagster"): name for name in ("first", "idle", "edited_test")}
+_TICKS = {(f"tick:{name}", "dagster"): name for name in TICKS}
 JOBS = (
     Job("help", ("-m", "measurement", "--help"), "none", {("help", "cli"): WHOLE}),
     _python("load", "files"),

@@ -24,7 +24,8 @@ ONLY_HEADLINES = ("help", "idle_run", "tick", "demo")
 LEGEND = """Cells are elapsed s / CPU s, children included / peak GB of all processes together.
 Python is the first call in a new process, with its inputs loaded. The command line is the whole
 process; for a calibration mode, that is a whole `run`. Dagster is the step, with its MLflow run and
-charts. Targets are for elapsed time at the usual size. A * includes compiling a model."""
+charts; the structural fit's step also reads the third test. A backtest has one fold, and a grade
+one brand. Targets are for elapsed time at the usual size. A * includes compiling a model."""
 JOB_OF: dict[tuple[str, str], Job] = {cell: job for job in JOBS for cell in job.cells}
 
 

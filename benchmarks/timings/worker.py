@@ -14,7 +14,7 @@ from typing import Any
 import yaml
 
 from benchmarks.meter import Span, Stopwatch
-from benchmarks.timings.jobs import TEST
+from benchmarks.timings.jobs import TEST, TICKS
 from measurement.workflow.project import PROJECTS_VARIABLE, SETTINGS_FILE, Project
 
 ORCHESTRATION = "Dagster, imports and the rest"
@@ -83,7 +83,7 @@ def ticks(folder: Path) -> None:
     [sensor] = defs.sensors or ()
     defs.get_repository_def().load_all_definitions()
     with dg.DagsterInstance.from_config(str(Project(folder).state / "dagster")) as instance:
-        for name in ("first", "idle", "edited_test"):
+        for name in TICKS:
             if name == "edited_test":
                 _edit(folder / "experiments" / f"{TEST}.yaml", method="tbr")
             watch = Stopwatch()

@@ -127,8 +127,8 @@ class Tracker:
                 if self.is_embedded:
                     self._prepare_database()
                 yield self._experiment_id()
-            except MlflowException as error:
-                raise OperationError(f"MLflow failed: {error.message.splitlines()[0]}") from error
+            except (MlflowException, sqlite3.Error) as error:
+                raise OperationError(f"MLflow failed: {str(error).splitlines()[0]}") from error
 
     def _experiment_id(self) -> str:
         experiment = self._client.get_experiment_by_name(self.project)

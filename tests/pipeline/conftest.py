@@ -15,7 +15,7 @@ import pytest
 import yaml
 from filelock import FileLock
 
-from measurement import simulation
+from measurement import report, simulation
 from measurement.cli import main
 from measurement.storage.atomic import write_files
 from measurement.storage.tracking import QUIET
@@ -38,6 +38,11 @@ SETTINGS = {
     "schedule": {"sensor_seconds": 2},
 }
 HELD_BACK_WEEKS = 2
+
+
+def blank_charts(_):
+    """Drawing would be a third of each refresh. `built` draws real charts, as does tests/report."""
+    return {"blank": b""}
 
 
 class Folder:
@@ -153,8 +158,9 @@ def built(tmp_path_factory, worker_id):
 
 
 @pytest.fixture
-def brand(built, tmp_path):
+def brand(built, tmp_path, monkeypatch):
     """A copy. Its data is a link, since copied files would have to go through dbt again."""
+    monkeypatch.setattr(report, "charts", blank_charts)
     path = tmp_path / "brand"
     shutil.copytree(built.path, path, symlinks=True)
     shutil.rmtree(path / "data")

@@ -2,7 +2,7 @@
 
 Every lasting change is a draft that is renamed into place, so a stage is the kind of path that it
 is renamed to. Each attempt must first recover from the one before. It is a forked process, which
-spares it the imports. Prints a JSON line for each, with what `results/latest` held afterwards.
+spares it the start-up. Prints a JSON line for each, with what `results/latest` held afterwards.
 """
 
 import gc
@@ -12,15 +12,16 @@ import os
 import re
 import resource
 import runpy
+import shutil
 import signal
 import sys
 import traceback
-from importlib import import_module
 from pathlib import Path
 
+from measurement import report
 from measurement.errors import OperationError
 
-Folder = runpy.run_path(str(Path(__file__).with_name("conftest.py")))["Folder"]
+SHARED = runpy.run_path(str(Path(__file__).with_name("conftest.py")))
 # Stages that only repeat another one for a further kind of result.
 ALIKE = r"(store/)\.(?!fit_|read_|plan_)\w+|(drawings/)\.\w+"
 
@@ -63,13 +64,17 @@ def attempt(folder, name, passed, pipe):
     os._exit(0)
 
 
+def rehearse(folder):
+    """A refresh of a copy, so that the attempts inherit its imports, templates and machine code."""
+    copy = folder.path.parent / "rehearsal" / folder.path.name
+    SHARED["Folder"](shutil.copytree(folder.path, copy, symlinks=True)).refresh()
+
+
 def main(path, name):
-    for module in ("mlflow.pyfunc", "mlflow.store.tracking.sqlalchemy_store", "xarray", "h5netcdf"):
-        import_module(module)
-    for module in ("report.pages", "report.gallery", "mmm", "storage.warehouse_marts"):
-        import_module(f"measurement.{module}")
     gc.disable()
-    folder, passed = Folder(Path(path)), set()
+    report.charts = SHARED["blank_charts"]
+    folder, passed = SHARED["Folder"](Path(path)), set()
+    rehearse(folder)
     while True:
         reader, writer = os.pipe()
         if not (child := os.fork()):
