@@ -6,6 +6,10 @@ import numpy as np
 import pytest
 
 import measurement as ms
+from measurement.mmm.history import History
+from measurement.model.draws import Values
+from measurement.model.posterior import Model
+from measurement.model.scope import Scope
 
 PERIODS = 150
 
@@ -66,3 +70,19 @@ def test_plans_use_todays_effectiveness(world):
     curves = world[0].curves
     steady = curves.steady(np.full((1, 5), 50.0)).mean(axis=0)[0]
     assert steady[curves.channels.index("fading")] / 50 == pytest.approx(1, rel=0.3)
+
+
+def test_a_study_of_a_reach_channel_is_compared_at_its_own_frequency(world):
+    data, settings = world[0].data, world[0].settings.override({"yearly_drift": 0})
+    scope = Scope.of(data, settings)
+    dates = {"start": data.dates[40], "end": data.dates[43]}
+    study = ms.LiftStudy(id="reach", channels=["reached"], roas=1, roas_se=0.5, **dates)
+    [(_, contrast)] = scope.contrasts([study])
+    panel = History.of(scope, settings).panel
+    alone, both = (Model(panel, settings, used).program() for used in ([], [contrast]))
+    effects = Values(panel, alone.report(alone.start[None])).effects(panel.media, data.geos)
+    [[expected]] = effects.predicted(contrast)
+    [[at_usual]] = effects.predicted(replace(contrast, frequency=0 * contrast.frequency + 1))
+    assert expected != pytest.approx(at_usual, rel=0.01)
+    miss = (contrast.gaps[0] - expected) ** 2 / contrast.covariance[0, 0]
+    assert both.evaluate(both.start)[0] - alone.evaluate(alone.start)[0] == pytest.approx(-miss / 2)

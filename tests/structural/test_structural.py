@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import measurement as ms
 from measurement import simulation
@@ -21,6 +22,12 @@ def test_four_go_darks_recover_a_confounded_channel(world, fit):
     assert abs(ads["roas"] - truth) < 3 * ads["roas_sd"]
     assert ads["roas_upper"] - ads["roas_lower"] < 0.3 * truth
     assert float(fit.posterior["decay"].mean()) == pytest.approx(0.2, abs=0.12)
+
+
+def test_the_draws_do_not_depend_on_the_number_of_threads(world, fit):
+    for threads in (1, 3):
+        with threadpool_limits(threads):
+            assert ms.fit_structural(world.data, world.experiments).posterior.equals(fit.posterior)
 
 
 def test_the_fitted_gap_follows_the_observed_one(fit):
