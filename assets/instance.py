@@ -1,18 +1,16 @@
 """The Dagster instance that lives inside a project folder."""
 
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
-from sqlalchemy import Engine, event
 
 from measurement.storage.atomic import locked, staged
+from measurement.storage.sqlite import logged_ahead
 from measurement.workflow.project import Project
 
 SETTINGS = Path(__file__).with_name("dagster.yaml")
-BUSY_SECONDS = 30
 
 
 def dagster_home(project: Project) -> Path:
@@ -33,31 +31,5 @@ def dagster_home(project: Project) -> Path:
 
 @contextmanager
 def open_instance(home: Path) -> Iterator[dg.DagsterInstance]:
-    """The instance, without the waits for the disk that would take a quarter of a small refresh.
-
-    Dagster opens and closes a database for each event. SQLite syncs at each commit, and again when
-    the last connection closes. So one stays open here, and commits go to the write-ahead log
-    unsynced: a power cut may lose the last events, but cannot damage a database.
-    """
-    held: dict[str, sqlite3.Connection] = {}
-
-    def connected(connection: object, _: object) -> None:
-        if not isinstance(connection, sqlite3.Connection):
-            return
-        with closing(connection.execute("pragma database_list")) as databases:
-            file = databases.fetchone()[2]
-        if not Path(file).is_relative_to(home.resolve()):
-            return
-        if file not in held:
-            held[file] = sqlite3.connect(file, timeout=BUSY_SECONDS, check_same_thread=False)
-            held[file].executescript("pragma journal_mode = wal; select * from sqlite_master")
-        connection.execute("pragma synchronous = normal")
-
-    event.listen(Engine, "connect", connected)
-    try:
-        with dg.DagsterInstance.from_config(str(home)) as instance:
-            yield instance
-    finally:
-        event.remove(Engine, "connect", connected)
-        for connection in held.values():
-            connection.close()
+    with logged_ahead(home), dg.DagsterInstance.from_config(str(home)) as instance:
+        yield instance

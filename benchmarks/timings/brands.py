@@ -1,6 +1,7 @@
 """The simulated project of each size."""
 
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -38,16 +39,16 @@ def tested_brand(size: str, seed: int) -> simulation.Brand:
     for number, (share, group) in enumerate(zip(TEST_STARTS, groups, strict=False), 1):
         first = round(share * SIZES[size]["weeks"])
         spend[group, first * week : (first + TEST_WEEKS) * week, 0] = 0
-        start = data.dates[first * week].to_datetime64().astype("M8[D]")
+        start = data.dates[first * week].date()
         tests.append(
             Experiment(
                 id=f"q{number}",
                 kind="go_dark",
                 channels=data.channels[:1],
-                treated=[data.geos[position] for position in group],
-                start=str(start),
-                end=str(start + 7 * TEST_WEEKS - 1),
-                cooldown_end=str(start + 7 * (TEST_WEEKS + COOLDOWN_WEEKS) - 1),
+                treated=tuple(data.geos[position] for position in group),
+                start=start,
+                end=start + timedelta(weeks=TEST_WEEKS, days=-1),
+                cooldown_end=start + timedelta(weeks=TEST_WEEKS + COOLDOWN_WEEKS, days=-1),
             )
         )
     kpi = data.kpi + (brand.media(spend) - brand.media(data.spend)).sum(axis=2)

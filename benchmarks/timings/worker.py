@@ -80,7 +80,7 @@ def ticks(folder: Path) -> None:
     os.environ[PROJECTS_VARIABLE] = str(folder)
     from measurement.assets.definitions import defs
 
-    [sensor] = defs.sensors or ()
+    [sensor] = list(defs.sensors or ())
     defs.get_repository_def().load_all_definitions()
     with dg.DagsterInstance.from_config(str(Project(folder).state / "dagster")) as instance:
         for name in TICKS:

@@ -56,7 +56,7 @@ def staged(target: Path) -> Iterator[Path]:
     remove(draft)
     try:
         yield draft
-        _flush(draft)
+        flush(draft)
         if target.is_dir() and not target.is_symlink():
             remove(old)
             target.rename(old)
@@ -90,7 +90,7 @@ def read_json(path: Path, default: Any = None) -> Any:
         return default
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     """Put the bytes on disk before the name, or a power cut leaves empty files."""
     if path.is_symlink():
         return

@@ -17,6 +17,7 @@ from measurement.errors import OperationError
 from measurement.progress import log
 from measurement.storage import release
 from measurement.storage.atomic import locked, read_json, write_files, write_json
+from measurement.storage.sqlite import synced_once
 from measurement.storage.text import digest
 
 if TYPE_CHECKING:
@@ -148,7 +149,8 @@ class Tracker:
         if home is None and not (self.folder / "artifacts").exists():
             for file in self.folder.glob("mlflow.db*"):
                 file.unlink()
-            self._client.search_experiments(max_results=1)
+            with synced_once(self._database):
+                self._client.search_experiments(max_results=1)
         elif home:
             _move_artifacts(self._database, home, here)
         write_json(self.folder / "home.json", here)
