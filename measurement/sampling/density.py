@@ -21,7 +21,7 @@ def compile_density(
     values = {name: pt.tensor(name, shape=(None,) * dims) for name, dims in free}
     inputs = {name: pt.tensor(name, shape=(None,) * dims, dtype=kind) for name, dims, kind in data}
     # No C compiler is needed, and the finished program is cached whole.
-    with pytensor.config.change_flags(cxx="", numba__cache=False):
+    with pytensor.config.change_flags(cxx="", numba__cache=False, numba__fastmath=False):
         with pm.Model(check_bounds=False) as model:
             define(inputs, {name: tuple(value.shape) for name, value in values.items()}, features)
             reported = model.replace_rvs_by_values([model[name] for name in reports])

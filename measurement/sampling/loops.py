@@ -41,6 +41,15 @@ def can_loop(scalar_op: Any) -> bool:
     return type(scalar_op).__name__ in (*_JOINERS, *_FORMULAS, "Cast")
 
 
+def only_sums(depth: int, sinks: list[Sink]) -> bool:
+    """Whether the innermost loop stores nothing, and so may add up in any order.
+
+    One that stores takes its vector or its scalar path by how near its arrays lie in memory. Both
+    must round alike, or the same seed would give other draws, so it leaves its sums to `total`.
+    """
+    return all(depth - 1 in summed for _, summed, _ in sinks)
+
+
 def loop_source(scalar_op: Any, inputs: list[tuple[int, Axes]], sinks: list[Sink]) -> str:
     """`inputs` are each array's number of axes and their arrangement. No formula means a copy."""
     depth = len(inputs[0][1])
@@ -57,7 +66,11 @@ def loop_source(scalar_op: Any, inputs: list[tuple[int, Axes]], sinks: list[Sink
         shape = "".join(f"n{axis}, " for axis in kept)
         head.append(f"out{number} = np.{'zeros' if summed else 'empty'}(({shape}), np.{kind})")
         cell = f"out{number}[{', '.join(f'i{axis}' for axis in kept) or '()'}]"
-        if depth - 1 in summed:  # a running total in a register lets the innermost loop vectorise
+        if depth - 1 in summed and not only_sums(depth, sinks):
+            head.append(f"row{number} = np.empty(n{depth - 1}, np.{kind})")
+            body.append(f"row{number}[i{depth - 1}] = {values[position]}")
+            after.append(f"{cell} += total(row{number})")
+        elif depth - 1 in summed:  # a running total in a register lets the loop vectorise
             before.append(f"total{number} = np.{kind}(0)")
             body.append(f"total{number} += {values[position]}")
             after.append(f"{cell} += total{number}")

@@ -17,10 +17,20 @@ from pytensor.tensor.blas import BatchedDot
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
 from pytensor.tensor.math import Dot, Sum
 
-from measurement.sampling.loops import Axes, can_loop, loop_source
+from measurement.sampling.loops import Axes, can_loop, loop_source, only_sums
 
 _PRODUCT = "def kernel(x, y):\n    return x @ y"
-_FAST_MATH = {"arcp", "contract", "afn", "reassoc", "nsz"}  # keeps NaN and infinity
+_OPTIONS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+_IN_ORDER = {"contract"}
+_IN_ANY_ORDER = {"arcp", "contract", "reassoc", "nsz"}  # keeps NaN and infinity
+
+
+@numba.njit(fastmath=_IN_ANY_ORDER, **_OPTIONS)
+def _total(row: Any) -> Any:
+    result = row.dtype.type(0)
+    for index in range(len(row)):
+        result += row[index]
+    return result
 
 
 @dataclass(frozen=True)
@@ -83,7 +93,8 @@ class Lowering:
                 results.append(value)
         views = [self._view(variable) for variable in inputs]
         source = loop_source(scalar_op, [(view.dims, view.axes) for view in views], sinks)
-        self._call(self._compiled(source), (view.name for view in views), results)
+        order = _IN_ANY_ORDER if only_sums(values[0].ndim, sinks) else _IN_ORDER
+        self._call(self._compiled(source, order), (view.name for view in views), results)
 
     def _product(self, node: Any) -> None:
         """BLAS is much quicker when told that one side is a vector."""
@@ -153,12 +164,11 @@ class Lowering:
         for variable, name in zip(results, names, strict=True):
             self._bind(variable, name)
 
-    def _compiled(self, source: str) -> str:
+    def _compiled(self, source: str, order: set[str] = _IN_ORDER) -> str:
         if source not in self._kernels:
-            scope: dict[str, Any] = {"np": np}
+            scope: dict[str, Any] = {"np": np, "total": _total}
             exec(source, scope)
-            options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-            self._keep(source, numba.njit(scope["kernel"], fastmath=_FAST_MATH, **options))
+            self._keep(source, numba.njit(scope["kernel"], fastmath=order, **_OPTIONS))
         return self._kernels[source]
 
     def _keep(self, key: Any, kernel: Any) -> None:

@@ -24,10 +24,17 @@ def test_four_go_darks_recover_a_confounded_channel(world, fit):
     assert float(fit.posterior["decay"].mean()) == pytest.approx(0.2, abs=0.12)
 
 
-def test_the_draws_do_not_depend_on_the_number_of_threads(world, fit):
-    for threads in (1, 3):
-        with threadpool_limits(threads):
-            assert ms.fit_structural(world.data, world.experiments).posterior.equals(fit.posterior)
+def test_the_draws_depend_neither_on_threads_nor_on_where_memory_lies(world):
+    """One test alone has short arrays, whose loops are the ones that can take two paths."""
+    brand, clutter = simulation.demo_brand(0), []
+    for data, tests in ((brand.data, brand.experiments[:1]), (world.data, world.experiments)):
+        found = set()
+        for threads in (1, 2, 3):
+            clutter += [np.ones(size) for size in range(1, 99, threads)][::3]
+            with threadpool_limits(threads):
+                fit = ms.fit_structural(data, tests, sampler={"draws": 50, "attempts": 1})
+            found.add(fit.posterior["roas"].to_numpy().tobytes())
+        assert len(found) == 1
 
 
 def test_the_fitted_gap_follows_the_observed_one(fit):
