@@ -20,6 +20,9 @@ PRIOR_DOUBT = 0.3  # chance, before any test, that a channel's history misleads
 BIAS_SCALE = 0.7  # how far it then misleads, relative to the larger of the two answers
 LEAST_DOUBT = 0.05
 SMOOTHED_ROWS = 7
+# A chance likeness to the unlogged demand misleads the fit and its correction in the same
+# direction, so the correction's own standard error understates what is left.
+SPILL_ERROR = 2.0
 
 
 def anchor(
@@ -44,13 +47,14 @@ def anchor(
     for channel, (doubt, bias) in conflicts.items():
         spill, covariance = _spill(responses, others, channel, alone.panel.media.spend)
         is_untouched = np.isin(np.arange(len(spill)), list(conflicts), invert=True)
+        error = SPILL_ERROR * bias * is_untouched
         twins.append(
             Twin(
                 channel=channel,
                 likeness=min(1 - doubt, 0.9),
                 bias_sd=bias * np.sqrt(doubt / (1.02 - doubt)),
                 spill=spill * is_untouched,
-                spill_doubt=doubt * bias**2 * covariance * np.outer(is_untouched, is_untouched),
+                spill_doubt=doubt * covariance * np.outer(error, error),
             )
         )
     return Knowledge(
