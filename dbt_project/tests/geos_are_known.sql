@@ -1,13 +1,13 @@
 -- depends_on: {{ ref('reconciliation') }}
 with unknown as (
     select file, typed_geo as typed, {{ first_few('"row"') }} as places, sum(value) as amount,
-        stg_rows.kind
+        stg_rows.kind, file_id, bool_and(lower(typed_geo) = lower("column")) as is_header
     from {{ ref('stg_rows') }} as stg_rows
     join {{ source('raw', 'files') }} using (file_id)
     where fate = 'unknown geo'
     group by all
     union all
-    select file, events.geo, {{ first_few('"row"') }}, null, 'events'
+    select file, events.geo, {{ first_few('"row"') }}, null, 'events', null, false
     from {{ source('raw', 'events') }} as events
     join {{ ref('stg_geos') }} on geo_key = lower(events.geo)
     where status = 'unknown'
@@ -15,6 +15,15 @@ with unknown as (
 ),
 
 shown as (from unknown order by abs(amount) desc, typed limit 200),
+
+-- A translated name looks like none of the KPI's, but is likely one that its file never names.
+unnamed as (
+    select file_id, {{ first_few('geo', 10) }} as candidates
+    from (select distinct file_id from shown where kind = 'spend')
+    cross join {{ ref('geos') }}
+    anti join {{ ref('stg_series') }} using (file_id, geo)
+    group by file_id
+),
 
 suggested as (
     select
@@ -25,12 +34,21 @@ suggested as (
             where jaro_winkler_similarity(lower(geo), lower(typed)) > 0.8
         ) as near
     from shown
+    left join unnamed using (file_id)
 )
 
 select
     file || ', row ' || places || ': unknown geo ' || {{ quoted('typed') }}
     || if(kind = 'spend', ' with spend of ' || {{ money('amount') }}, '') || '. '
-    || coalesce('Did you mean ' || {{ quoted('near') }} || '? ', 'The KPI has no such geo. ')
+    || coalesce(
+        'Did you mean ' || {{ quoted('near') }} || '? ',
+        'The KPI has no such geo. ' || if(
+            is_header and kind = 'spend',
+            'If these columns are parts of one channel, write `channels: {NAME: "*"}` in place of '
+            || '`channel`, which makes them geos. ',
+            coalesce('Of its geos, this file lacks ' || candidates || '. ', '')
+        )
+    )
     || 'Correct it, map it in sources.geo_aliases, or set sources.unknown_geos to '
     || if(kind = 'spend', 'national or drop.', 'drop.') as message
 from suggested, {{ source('raw', 'settings') }}

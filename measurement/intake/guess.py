@@ -20,7 +20,8 @@ _SAMPLE_ROWS = 5_000
 # Likelier names come first.
 NAMES = {
     "date": "date|day|week|time|reporting starts|month|period|dt|datum|year",
-    "geo": "geo|dma|market|location|city|metro|region|state|area|county|country",
+    "geo": "geo|dma|market|location|city|metro|region|state|province|territory|bundesland|area"
+    "|county|country",
     "channel": "channel|medium|media|source",
     "currency": "currency",
     "kpi": "kpi|revenue|sales|gmv|turnover|umsatz|response|conversions|orders|bookings|signups|y",
@@ -45,10 +46,13 @@ class Guess:
     tables: dict[str, dict[str, Any]] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
     is_count: bool = False
+    places: frozenset[str] = frozenset()  # the names in its geo column
 
 
 class Guesser:
-    def __init__(self, table: Table, stem: str) -> None:
+    def __init__(self, table: Table, stem: str, places: frozenset[str] = frozenset()) -> None:
+        """`places` are other files' geos, by which a column of any name is known for the geo."""
+        self.places = places
         names = table.cells.columns
         self.cells = table.cells.loc[:, (names != "") & ~names.duplicated()]
         self.sample = self.cells.head(_SAMPLE_ROWS)
@@ -69,7 +73,7 @@ class Guesser:
         if self._is_lookup():
             return self.guess
         date = self._date()
-        geo = self._take("geo", [name for name in self.free if self._varies(name)])
+        geo = self._geo()
         keys = {"date": date} | ({"geo": geo} if geo else {})
         if geo and (population := self._take("population", self.numeric)):
             self.guess.tables["geos"] = {"columns": {"geo": geo, "population": population}}
@@ -104,6 +108,22 @@ class Guesser:
             self.guess.remarks.append(str(error))
         return chosen
 
+    def _geo(self) -> str | None:
+        varying = [name for name in self.free if self._varies(name)]
+        words = (name for name in varying if name not in self.numeric)
+        alike = (self._use(name) for name in words if self._holds_places(name))
+        if chosen := self._take("geo", varying) or next(alike, None):
+            self.guess.places = self._names_in(chosen)
+        return chosen
+
+    def _holds_places(self, column: str) -> bool:
+        """A third is enough: platforms translate some names, and leave out small places."""
+        names = self._names_in(column)
+        return len(names & self.places) >= max(2, len(names) / 3)
+
+    def _names_in(self, column: str) -> frozenset[str]:
+        return frozenset(map(column_key, self.cells[column].dropna().unique())) - {""}
+
     def _dated(self, names: list[str]) -> list[str]:
         filled = {name: self.sample[name][self.sample[name] != ""] for name in names}
         return [
@@ -129,6 +149,9 @@ class Guesser:
             for role, found in marked.items():
                 if paired := {key: found[key] for key in marked["spend"] if key in found}:
                     columns[role] = {key: self._use(name) for key, name in paired.items()}
+            self.guess.remarks.append(
+                'each column is a channel: `channels: {NAME: "*"}` joins them'
+            )
         else:
             firsts = {role: next(iter(found.values())) for role, found in marked.items() if found}
             columns |= {role: self._use(name) for role, name in firsts.items()}
@@ -152,10 +175,15 @@ class Guesser:
         if values and self.guess.is_count:
             columns["value_per_outcome"] = self._use(values[0])
         self.guess.tables["kpi"] = {"columns": columns}
-        parts = self.cells[list(keys.values())]
-        if parts.duplicated().mean() > 0.3:
+        if self.cells[list(keys.values())].duplicated().mean() > 0.3:
             self.guess.tables["kpi"]["duplicates"] = "sum"
-            self.guess.remarks.append("it has several rows per date and geo, which are added up")
+            self.guess.remarks.append(
+                "it has several rows per date and geo, which are added up"
+                if "geo" in keys
+                else "NO GEO COLUMN WAS FOUND, so each date's rows are added up to a national KPI, "
+                "which allows no geo test. If a column holds places, add `geo: ITS NAME` to "
+                "`columns` and delete `duplicates`"
+            )
 
     def _controls(self, keys: dict[str, Any]) -> None:
         organic = [name for name in self.numeric if name in self.free and "organic" in name.lower()]

@@ -23,10 +23,14 @@ def propose_sources(folder: Path, files: Sequence[Path]) -> str:
     """The lines that go under `sources:`. The files stay where they are."""
     found = [entry for path, place in _exports(folder, files) for entry in _tables(path, place)]
     guesses = [Guesser(table, stem).run(wants_kpi=False) for _, table, stem in found]
+    places = frozenset[str]().union(*(guess.places for guess in guesses))
+    for number, (_, table, stem) in enumerate(found):
+        if places and not guesses[number].places:
+            guesses[number] = Guesser(table, stem, places).run(wants_kpi=False)
     # Ad platforms report conversions too, so a file without spend is asked for the KPI first.
     order = sorted(range(len(found)), key=lambda number: "spend" in guesses[number].tables)
     attempts = (
-        (number, Guesser(*found[number][1:]).run(wants_kpi=True, insist=insist))
+        (number, Guesser(*found[number][1:], places).run(wants_kpi=True, insist=insist))
         for insist in (False, True)
         for number in order
     )

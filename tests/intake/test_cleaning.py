@@ -247,6 +247,19 @@ def test_spend_with_an_unknown_geo_is_never_dropped_unseen(load, kpi, spend):
     assert "1,234.00, have an unknown geo and are left out" in warnings(dropped)
 
 
+def test_a_translated_geo_is_shown_beside_the_geos_that_its_file_lacks(load, kpi, spend):
+    with pytest.raises(InputError, match=r"'Eboracum' .* this file lacks york\. "):
+        load({"kpi": kpi, "spend": spend.replace("york", "Eboracum")})
+
+
+def test_columns_that_were_meant_as_one_channel_get_a_remedy_that_works(load, table, kpi):
+    files = {"kpi": kpi, "tv": table(geos=[None], ITV=2, Sky=1).drop(columns="geo")}
+    source = {"path": "data/tv.csv", "columns": {"spend": ["ITV", "Sky"]}}
+    with pytest.raises(InputError, match=r'write `channels: {NAME: "\*"}` in place of `channel`'):
+        load(files, spend=source | {"channel": "tv"})
+    assert spent(load(files, spend=source | {"channels": {"tv": "*"}})) == {"tv": 84}
+
+
 def test_a_national_kpi_takes_regional_spend(load, table, spend):
     warehouse = load({"kpi": table(geos=[None], kpi=1).drop(columns="geo"), "spend": spend})
     assert (warehouse.load_dataset().geos, spent(warehouse)) == (("national",), {"search": 560})

@@ -46,6 +46,7 @@ def test_a_teams_exports_load_from_the_guess(tmp_path, table, build):
     assert (summary.kpi_total, summary.geos) == (5600, ("leeds", "york"))
     assert summary.spend_total == {"Radio": 28, "TV": 280, "meta": 112}
     assert "not used: 'Cost per result', 'Conversions'" in said
+    assert "each column is a channel" in said
 
 
 @pytest.mark.parametrize(
@@ -63,3 +64,22 @@ def test_a_file_that_cannot_be_read_leaves_no_project(tmp_path):
     with pytest.raises(InputError, match="is not a file"):
         init_project(tmp_path / "brand", [tmp_path / "absent.csv"])
     assert not (tmp_path / "brand").exists()
+
+
+def test_a_geo_column_of_any_name_is_known_by_the_other_files_places(tmp_path, table, build):
+    sales = table(geos=("Bayern", "Berlin", "Bremen"), Umsatz=5).rename(columns={"geo": "Gebiet"})
+    sales.to_csv(tmp_path / "shop.csv", index=False)
+    table(geos=("berlin", "bremen"), cost=1).to_csv(tmp_path / "search.csv", index=False)
+    init_project(tmp_path, sorted(tmp_path.glob("*.csv")))
+    sources = settings_of(tmp_path).sources
+    assert build(Warehouse(tmp_path, sources)).summary().geos == ("Bayern", "Berlin", "Bremen")
+    assert "duplicates" not in (tmp_path / "measurement.yaml").read_text()
+
+
+def test_rows_that_are_added_up_for_want_of_a_geo_are_pointed_out(tmp_path, table):
+    sales = table(geos=("web", "app"), revenue=5).rename(columns={"geo": "shop"})
+    sales.to_csv(tmp_path / "shop.csv", index=False)
+    table(cost=1).to_csv(tmp_path / "search.csv", index=False)
+    said = init_project(tmp_path, sorted(tmp_path.glob("*.csv")))
+    assert "NO GEO COLUMN WAS FOUND" in said
+    assert "geo: shop" not in said
