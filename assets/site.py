@@ -9,7 +9,7 @@ import dagster as dg
 
 from measurement.errors import InputError
 from measurement.storage.atomic import locked
-from measurement.workflow import agenda
+from measurement.workflow import agenda, journal
 from measurement.workflow.project import Project
 
 PROJECT_TAG = "measurement/project"
@@ -91,8 +91,9 @@ class Site:
             project = getattr(context.resources, self.named("project"))
             events: list[Event] = []
             try:
-                for event in body(project, context):
-                    events.append(event)
+                with journal.noting_progress(project):
+                    for event in body(project, context):
+                        events.append(event)
             except InputError as error:
                 yield from _selected(context, events)
                 agenda.report_failure(project, body.__name__, error)

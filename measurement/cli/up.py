@@ -16,6 +16,7 @@ from measurement.errors import InputError
 from measurement.progress import log
 from measurement.storage.atomic import is_locked, locked
 from measurement.storage.tracking import DEFAULT_UI_PORT, QUIET, Tracker
+from measurement.workflow import journal
 from measurement.workflow.project import PROJECTS_VARIABLE, Project, check_names
 
 DEFAULT_PORT = 3000
@@ -52,7 +53,9 @@ def _serve(projects: list[Project], port: int, mlflows: list[tuple[Tracker, int]
             stack.enter_context(locked(project.state / "up.lock"))
         log.info("Starting Dagster and MLflow")
         home = dagster_home(projects[0])
+        listener = journal.Listener(projects[0].state / "logs" / "journal.log")
         environment = QUIET | {
+            journal.VARIABLE: str(listener.path),
             "DAGSTER_HOME": str(home),
             "MLFLOW_LOGGING_LEVEL": "WARNING",
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
@@ -75,6 +78,8 @@ def _serve(projects: list[Project], port: int, mlflows: list[tuple[Tracker, int]
         log.info("Watching for finished experiments. Ctrl-C stops everything")
         while True:
             servers.check()
+            for line in listener.news():
+                log.info("%s", line)
             time.sleep(1)
 
 

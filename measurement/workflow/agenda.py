@@ -8,6 +8,7 @@ from measurement.errors import InputError
 from measurement.storage.atomic import locked, read_json, write_json
 from measurement.storage.history import Refresh
 from measurement.storage.text import digest, safe_name
+from measurement.workflow import journal
 from measurement.workflow.project import Project
 
 DECISIVE_SETTINGS = {"seed", "sources", "model", "plan", "scenarios", "next_test", "refresh"}
@@ -90,10 +91,12 @@ def finish(project: Project, task: Task, **outcome: str) -> None:
 
 
 def report_failure(project: Project, step: str, error: BaseException | str) -> None:
-    """Tell the webhook, once for each distinct failure since the last refresh."""
+    """Tell `up`, and tell the webhook once for each distinct failure since the last refresh."""
     text = str(error) if isinstance(error, InputError | str) else f"{type(error).__name__}: {error}"
     occasion = digest(step, text, len(project.history.refreshes()))
-    project.outbox.send("failure", occasion, f"The step {step} failed. {text}")
+    message = f"The step {step} failed. {text}"
+    journal.note(project, message)
+    project.outbox.send("failure", occasion, message)
 
 
 def _is_published(project: Project) -> bool:

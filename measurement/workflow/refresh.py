@@ -12,7 +12,16 @@ from measurement.progress import log
 from measurement.storage.history import Refresh
 from measurement.storage.store import Stored
 from measurement.storage.text import digest
-from measurement.workflow import acceptance, agenda, experiments, files, model, plans, records
+from measurement.workflow import (
+    acceptance,
+    agenda,
+    experiments,
+    files,
+    journal,
+    model,
+    plans,
+    records,
+)
 from measurement.workflow.project import Project
 
 if TYPE_CHECKING:
@@ -118,11 +127,11 @@ def _past_roas(project: Project) -> pd.DataFrame:
 
 
 def _announce(project: Project, entry: Refresh) -> None:
+    verdict = acceptance.verdict(project, entry)
+    journal.note(project, f"{verdict} Report: {project.history.folder(entry) / 'report.html'}")
     if entry.status in ("refused", "waiting"):
         event: Event = "refusal" if entry.status == "refused" else "approval"
-        project.outbox.send(
-            event, f"{entry.number} {entry.key}", acceptance.verdict(project, entry)
-        )
+        project.outbox.send(event, f"{entry.number} {entry.key}", verdict)
     project.outbox.flush()
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from measurement.storage.store import Stored
 from measurement.storage.tracking import Run
-from measurement.workflow import agenda, experiments, files, records
+from measurement.workflow import agenda, experiments, files, journal, records
 from measurement.workflow.project import Project
 
 _TRACKERS: dict[str, Callable[[Project, Stored[Any]], Run]] = {
@@ -25,6 +25,7 @@ def track(project: Project, examined: experiments.Examined) -> dict[str, Run]:
     }
     if reading := examined.findings.reading:
         message = f"The experiment {reading.id} has been read. {reading.verdict}"
+        journal.note(project, message)
         project.outbox.send("read", examined.keys["reading"], message)
     return runs
 

@@ -11,7 +11,7 @@ from measurement.assets.local import SILENT
 
 from measurement.errors import InputError
 from measurement.storage.atomic import locked
-from measurement.workflow import agenda
+from measurement.workflow import agenda, journal
 
 
 class Daemon:
@@ -133,6 +133,21 @@ def test_a_mistyped_setting_is_the_sensors_reason_to_skip(brand, daemon, webhook
     assert daemon.settle() == []
     assert "Did you mean 'model'" in daemon.last.skip_message
     assert webhook.events() == ["failure"]
+
+
+def test_the_terminal_of_up_hears_of_a_fault_once_and_then_of_the_work(brand, daemon, monkeypatch):
+    listener = journal.Listener(brand.path / "journal.log")
+    monkeypatch.setenv(journal.VARIABLE, str(listener.path))
+    brand.configure(modle={})
+    assert daemon.tick() == daemon.tick() == []
+    [fault] = listener.news()
+    assert "Did you mean 'model'" in fault
+
+    brand.configure(plan={"max_change": 0.1})
+    daemon.settle()
+    news = "\n".join(listener.news())
+    assert "brand: Writing the report\nbrand: Refresh 2 is accepted." in news
+    assert not list(listener.news())
 
 
 def test_the_schedule_is_on_and_with_nothing_new_its_job_computes_nothing(brand, daemon):
