@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
+from measurement.experiment import Experiment
 from measurement.report import blocks, experiments, palette, reads
 from measurement.report.blocks import Cell, Column, Table, Tile
 from measurement.report.canvas import Chart
@@ -61,7 +62,8 @@ def tiles(power: "PowerCheck") -> list[Tile]:
         change = f"iROAS, on spend of {amount(power.spend_change)}"
         shown.append(Tile("Detectable return", ratio(power.detectable_iroas), change))
     if power.budget_needed is not None:
-        shown.append(Tile("Budget needed", amount(power.budget_needed), "as a change of spend"))
+        least = "the least change of spend that would show"
+        shown.append(Tile("Budget needed", amount(power.budget_needed), least))
     usual = f"of the treated geos' usual {amount(power.baseline)}"
     return [*shown, Tile("KPI at risk", amount(power.revenue_at_risk), usual)]
 
@@ -168,8 +170,9 @@ def subject(design: "Design") -> str:
     return f"{sentence_case(experiments.KINDS[settings.kind])}{channels} in {size}"
 
 
-def facts(design: "Design") -> dict[str, str]:
+def facts(design: "Design", test: Experiment | None) -> dict[str, str]:
     return {
+        "Dates": days(test.start, test.end) if test else "",
         "Length": counted(design.periods, design.period.name),
         "Cooldown": counted(design.cooldown, design.period.name) if design.cooldown else "None",
         "Assignment": sentence_case(design.scheme.replace("_", " "))

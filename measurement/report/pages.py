@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from measurement.experiment import Experiment
 from measurement.findings import ExperimentFindings, Findings
 from measurement.report import (
     budget,
@@ -50,8 +51,9 @@ def experiment_page(found: ExperimentFindings) -> str:
     return _render("experiment.html", **vars(found), found=found)
 
 
-def design_page(design: "Design") -> str:
-    return _render("design.html", design=design, power=design)
+def design_page(design: "Design", test: Experiment | None = None) -> str:
+    """`test`, the experiment made from the design, gives the page its name and dates."""
+    return _render("design.html", design=design, power=design, test=test)
 
 
 def _render(template: str, /, **values: Any) -> str:

@@ -168,7 +168,8 @@ def _checks_point(findings: Findings, fit: "MMMFit") -> str:
 def _action(findings: Findings, fit: "MMMFit") -> Tile:
     plan, title, test = findings.plan, "What to do", _test_point(findings.next_test)
     if plan is None:
-        return Tile(title, "No plan", "No budget plan was made from this model.", test)
+        reasons = [check.message for check in checks.of_plan(findings.data_checks)]
+        return Tile(title, "No plan", "No budget plan was made from this model.", reasons + test)
     if plan.change_nothing:
         why = "Within the plan's limits, no other mix is better once its risk is counted."
         note = f"Keep spending {amount(plan.budget)} a {plan.period} as now"

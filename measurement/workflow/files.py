@@ -89,7 +89,7 @@ def plan_files(plan: "Plan", playback: "Playback | None" = None) -> Files:
 def design_files(design: "Design", test: Experiment) -> Files:
     return {
         f"{safe_name(test.id)}.yaml": experiment_yaml(test),
-        PAGE: report.design_page(design).encode(),
+        PAGE: report.design_page(design, test).encode(),
         **_csv(targeting=design.targeting, power_curve=design.power_curve, mde=design.mde_table),
     }
 

@@ -7,6 +7,7 @@ import pytest
 
 import measurement as ms
 from measurement import planning, simulation
+from measurement.changes import CAUSES, Changes
 from measurement.check import Check
 from measurement.findings import Findings
 from measurement.report.formats import amount, chance, exact, ratio, signed
@@ -241,3 +242,33 @@ def test_one_channel_beside_organic_activity_with_a_value_per_outcome(page, quic
     assert shown.row("#returns", "newsletter")["Revenue"].startswith(amount(brought))
     assert "newsletter" in shown.drawn_words("#contributions")
     assert len(shown.soup.select(".bars span")) == 13  # 85 daily lags, by week
+
+
+def test_a_plan_that_is_left_out_says_why_where_it_would_be(page, plain):
+    ended = Check("plan_dates", False, "It ended on 2025-03-30.")
+    found = replace(plain, data_checks=(ended,))
+    shown = page(found)
+    assert ended.message in shown.text("#plan")
+    assert ended.message in shown.text(".verdict > :nth-child(3)")
+    assert "The plan" in shown.text("nav")
+    assert "The data" not in shown.text("#checks h3")
+    assert not shown.text("#scenarios")
+
+    without_a_scenario = page(replace(found, plan=ms.plan_budget(plain.fit)))
+    assert ended.message in without_a_scenario.text("#scenarios")
+    assert ended.message not in without_a_scenario.text("#plan")
+
+
+def test_a_test_inside_the_new_weeks_is_named_beside_their_effect(page, plain, finished):
+    table = pd.DataFrame(
+        dict.fromkeys(("before", "after", "change", "in_sd", *CAUSES), 1.0), ["tv"]
+    )
+    changes = Changes(table.assign(main_cause="new_weeks", unexplained_jump=False), ())
+
+    def text(seen):
+        past = pd.DataFrame({"refresh": [1], "data_end": pd.Timestamp(seen)})
+        found = replace(plain, experiments=(finished,), changes=changes, past_roas=past)
+        return page(found).text("#changes")
+
+    assert "changes of spend made for second" in text(finished.evidence.start)
+    assert "changes of spend" not in text(finished.evidence.end)
