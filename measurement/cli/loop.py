@@ -117,6 +117,10 @@ def _show_results(project: Project, refresh: Refresh, truth: "pd.Series | None" 
     if len(plan):
         show.table(plan[["current", "planned"]], "Budget plan, in spend per period")
     show.say(*refresh.advice)
+    if "next_test.yaml" in refresh.files:
+        print(f"That test, as a draft: {project.history.latest / 'next_test.yaml'}")
+    doubts = published("checks").query("not passed")["message"]
+    show.say(*(f"Warning: {text}" for text in doubts if text not in refresh.advice))
 
 
 def _conclude(project: Project, refresh: Refresh, failures: list[OperationError]) -> int:

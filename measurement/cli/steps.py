@@ -2,8 +2,9 @@
 
 from argparse import Namespace
 from dataclasses import asdict
+from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -11,8 +12,13 @@ from measurement.cli import show
 from measurement.cli.parser import SETTING
 from measurement.errors import InputError
 from measurement.findings import ExperimentFindings
+from measurement.report.formats import Format, chance, counted, fine_percent, percent
 from measurement.workflow import model, plans, questions, tables
 from measurement.workflow.project import Project
+
+if TYPE_CHECKING:
+    from measurement.geo import Design
+    from measurement.planning import Plan
 
 
 def design(args: Namespace) -> int:
@@ -24,12 +30,16 @@ def design(args: Namespace) -> int:
         words = {"id": test.id, "start": test.start, "end": test.end, "verdict": found.verdict}
         show.as_json(words | groups | tables.power_figures(found) | {"files": folder})
         return 0
-    show.say(f"{test.id}, {test.start} to {test.end}. {found.verdict}")
+    length, cooldown = (counted(n, found.period.name) for n in (found.periods, found.cooldown))
+    after = f"then a cooldown of {cooldown}" if found.cooldown else "with no cooldown"
+    show.say(f"{test.id}: {length}, {test.start} to {test.end}, {after}.", found.verdict)
     show.say(f"Treated: {', '.join(found.treated)}", f"Control: {len(found.control)} geos")
-    show.table(found.mde_table, "Smallest detectable lift")
+    show.table(_tradeoffs(found), "Smallest detectable lift")
     show.warnings(found.checks)
+    if test.start < date.today():
+        show.say(f"Warning: Its first day, {test.start}, has passed. --start sets another.")
     print(f"Experiment file, targeting list and page: {folder}")
-    print(f"Adopted as {adopted}" if adopted else "To run it, copy its .yaml into experiments/.")
+    print(f"Adopted as {adopted}" if adopted else "To run it, repeat this with --adopt.")
     return 0
 
 
@@ -76,22 +86,16 @@ def plan(args: Namespace) -> int:
         tabled = {"allocation": found.allocation, "ramp": found.ramp, "forward": playback.summary}
         show.as_json({"summary": found.summary, **tables.plan_figures(found), **tabled})
         return 0
-    columns = [
-        "current",
-        "planned",
-        "change",
-        "planned_total",
-        "gain",
-        "mroas",
-        "evidence",
-        "limit",
-    ]
-    show.table(found.allocation.filter(columns), f"Spend per {found.period}")
+    _show_allocation(found)
     show.say(found.summary)
     if len(found.ramp) > 2:
         show.table(found.ramp, f"The way there, a step every {found.settings.step_weeks} weeks")
     if not found.change_nothing:
-        show.table(playback.summary.reset_index(drop=True), "Played forward, if made at once")
+        forward = playback.summary.reset_index(drop=True)
+        show.table(
+            _written(forward, chance_ahead=chance, break_even_week="{:g}".format),
+            "Played forward, if made at once",
+        )
     print(f"Tables: {folder}")
     return 0
 
@@ -142,6 +146,35 @@ def _set(changes: dict[str, Any], path: list[str], value: Any) -> None:
             raise InputError(f"{name} is set twice, as a value and as a section.")
         changes = changes[name]
     changes[path[-1]] = value
+
+
+def _written(table: pd.DataFrame, **formats: Format) -> pd.DataFrame:
+    return table.assign(
+        **{name: table[name].map(form, "ignore") for name, form in formats.items() if name in table}
+    )
+
+
+def _tradeoffs(found: "Design") -> pd.DataFrame:
+    table = _written(found.mde_table, share=percent, mde=fine_percent, expected_lift=fine_percent)
+    return table.rename(columns={"periods": f"{found.period.name}s"})
+
+
+def _show_allocation(found: "Plan") -> None:
+    columns = [
+        "current",
+        "planned",
+        "change",
+        "planned_total",
+        "gain",
+        "mroas",
+        "evidence",
+        "limit",
+    ]
+    title = f"Spend per {found.period}"
+    if found.dates is not None:
+        periods = counted(len(found.dates), found.period)
+        title += f", on average over {periods} from {found.dates[0]:%Y-%m-%d}"
+    show.table(_written(found.allocation.filter(columns), change="{:+z.0%}".format), title)
 
 
 def _show_experiment(found: ExperimentFindings, folder: Path | None) -> None:

@@ -52,17 +52,31 @@ class PowerSettings(_TestSettings):
 
 class DesignSettings(PowerSettings):
     periods: int | None = Field(
-        default=None, ge=1, le=MAX_PERIODS, description="Test length; four weeks if absent."
+        default=None,
+        ge=1,
+        le=MAX_PERIODS,
+        description="Length in the data's periods: days for daily data. Four weeks if absent.",
     )
     cooldown: int | None = Field(
-        default=None, ge=0, le=MAX_PERIODS, description="Periods; else the carry-over."
+        default=None,
+        ge=0,
+        le=MAX_PERIODS,
+        description="Periods read after the end; if absent, carryover_weeks or none.",
     )
-    carryover_weeks: float | None = Field(default=None, ge=0, le=104)
+    carryover_weeks: float | None = Field(
+        default=None, ge=0, le=104, description="How long the channel's effect lasts."
+    )
     kind: TypedKind = None
-    channels: Names = ()
-    cells: tuple[Cell, ...] = Field(default=(), max_length=len(CELL_MARKS))
-    expected: Effect | None = None
-    threshold: Effect | None = None
+    channels: Names = Field(default=(), description="Those whose spend changes.")
+    cells: tuple[Cell, ...] = Field(
+        default=(), max_length=len(CELL_MARKS), description="How many treated groups, or a list."
+    )
+    expected: Effect | None = Field(
+        default=None, description="An iROAS, or {lift: 0.03}, or {cost_per_outcome: 40}."
+    )
+    threshold: Effect | None = Field(
+        default=None, description="The effect that a decision turns on, written as for expected."
+    )
     budget: Positive | None = Field(
         default=None, description="The most spend that each cell may add or, going dark, withhold."
     )
@@ -73,9 +87,11 @@ class DesignSettings(PowerSettings):
     )
     n_treated: int | None = Field(default=None, ge=1, description="Geos in each cell.")
     include: Names = Field(default=(), description="Geos that must be treated.")
-    force_control: Names = ()
-    exclude: Names = ()
-    excluded_dates: Stretches = ()
+    force_control: Names = Field(default=(), description="Geos that must be controls.")
+    exclude: Names = Field(default=(), description="Geos that take no part.")
+    excluded_dates: Stretches = Field(
+        default=(), description="Days, and [first, last] stretches, not to learn from."
+    )
     candidates: int = Field(default=4000, ge=100, le=100_000)
     keep: int = Field(default=200, ge=20, le=2000)
     tradeoffs: bool = Field(default=True, description="Tabulate other lengths and sizes too.")

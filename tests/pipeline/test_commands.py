@@ -1,8 +1,10 @@
 """The commands other than `run` and `up`."""
 
 import json
+import re
 import subprocess
 import sys
+from datetime import timedelta
 
 import pandas as pd
 import pytest
@@ -78,6 +80,27 @@ def test_a_design_acts_only_once_it_is_adopted(brand, cli):
     assert (entry.status, list(entry.evidence.treated)) == ("planned", design["treated"])
     assert entry.evidence.randomisation
     assert "q1 is planned" in cli("read", brand, "q1").out
+
+
+def test_a_design_states_its_length_in_words_and_a_start_that_has_passed(brand, cli):
+    start = brand.project.data.last_day + pd.Timedelta(days=1)
+    said = cli("design", brand, "--id", "q1", "--periods", 6, "--no-tradeoffs").out
+    assert re.match(r"q1: 6 weeks, .* with no cooldown\.\n", said)
+    assert re.search(r"weeks +geos +share +mde.*\n +6 +\d+ +\d+% +[\d.]+%", said)
+    assert "has passed" not in said
+    page = (brand.path / "results/designs/q1/page.html").read_text()
+    assert "Test design q1" in page and "<dt>Dates</dt>" in page
+    late = cli("design", brand, "--start", start.date(), "--cooldown", 1, "--no-tradeoffs").out
+    assert "then a cooldown of 1 week." in late
+    assert f"{start.date()}, has passed" in late
+
+
+def test_a_dated_plan_shows_its_weeks_and_no_change_in_a_locked_channel(brand, cli):
+    start = brand.project.data.last_day.date() + timedelta(days=1)
+    dates = ("--start", start, "--end", start + timedelta(days=90))
+    said = cli("plan", brand, *dates, "--lock", "video").out
+    assert f"over 13 weeks from {start}" in said
+    assert re.search(r"video +\S+ +\S+ +\+0% .* fixed", said)
 
 
 def test_plan_takes_limits_and_leaves_the_published_plan_alone(brand, cli):

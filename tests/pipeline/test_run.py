@@ -27,6 +27,14 @@ def test_a_run_publishes_tables_and_a_report(built):
     assert b"search" in built.latest()["report.html"]
 
 
+def test_a_run_prints_the_warnings_of_its_checks_and_no_passes(brand, cli):
+    with (brand.path / "results/latest/checks.csv").open("a") as checks:
+        checks.write("hidden_demand,False,False,Video follows demand.\n")
+    said = cli("run", brand).out
+    assert "Warning: Video follows demand." in said
+    assert "R-hat" not in said
+
+
 def test_results_go_to_standard_output_and_progress_to_standard_error(built):
     assert "Refresh 1 is accepted" in built.run.out
     assert "dbt" not in built.run.out
@@ -191,6 +199,8 @@ def test_a_plan_whose_dates_have_passed_is_left_out_and_the_model_published(bran
     assert (row["passed"], row["blocking"]) == (False, False)
     for text in (row["message"], done.out, brand.latest()["report.html"].decode()):
         assert f"left out, since it ended on {last_day}" in text
+    assert done.out.count("left out, since") == 1
+    assert b'<section id="plan">' in brand.latest()["report.html"]
     assert cli("plan", brand).status == 2
 
 
