@@ -93,7 +93,8 @@ def explain_changes(
         unintended += 0.0 if intended else moved
         last, intended = reached, True
     # A test's own weeks are new data too, and are meant to move the channel that it tested.
-    unintended[[name_key(name) in _newly_tested(*inputs) for name in index]] = 0.0
+    tested = {name_key(channel) for test in _newly_run(*inputs) for channel in test.channels}
+    unintended[[name_key(name) in tested for name in index]] = 0.0
     table = _table(before.reindex(index), after.reindex(index), shares)
     limit = np.maximum(limits.jump_sd * before["roas_sd"], limits.jump_share * before["roas"].abs())
     surprise = np.minimum(unintended.abs(), table["change"].abs())
@@ -138,7 +139,13 @@ def _steps(old: FitInputs, new: FitInputs, lost: tuple[str, ...]) -> list[_Step]
         take("restated_data", f"Earlier data changed: {', '.join(restated)}.", data=overlap)
     if added:
         periods = f"{added} new {new.data.period.name}{'s' * (added > 1)}"
-        take("new_weeks", f"{periods}, to {new.data.last_day:%Y-%m-%d}.", data=new.data)
+        # Held for validation, a new test is undone in the history and teaches the model nothing.
+        known = {test.id for test in old.evidence}
+        held = [
+            t.override({"use": "validation"}) for t in _newly_run(old, new) if t.id not in known
+        ]
+        note = f"{periods}, to {new.data.last_day:%Y-%m-%d}."
+        take("new_weeks", note, data=new.data, evidence=(*old.evidence, *held))
     if (old.evidence, old.others) != (new.evidence, new.others):
         note = _evidence_note(old, new, lost)
         take("experiments", note, not lost, evidence=new.evidence, others=new.others)
@@ -189,7 +196,6 @@ def _evidence_note(old: FitInputs, new: FitInputs, lost: tuple[str, ...]) -> str
     return f"Experiments {'; '.join(parts) or 'that overlap the finished ones changed'}."
 
 
-def _newly_tested(old: FitInputs, new: FitInputs) -> set[str]:
+def _newly_run(old: FitInputs, new: FitInputs) -> list[Experiment]:
     end = old.data.last_day.date()
-    tests = [test for test in new.evidence if isinstance(test, Experiment) and test.last_day > end]
-    return {name_key(channel) for test in tests for channel in test.channels}
+    return [test for test in new.evidence if isinstance(test, Experiment) and test.last_day > end]

@@ -10,6 +10,7 @@ from measurement.changes import CAUSES, FitInputs, explain_changes
 from measurement.config.model import ModelSettings
 from measurement.config.operations import RefreshSettings
 from measurement.errors import InputError
+from measurement.experiment import Experiment
 from measurement.simulation import lift_study, standard_brand
 
 BRAND = standard_brand(0)
@@ -44,6 +45,18 @@ def test_each_cause_gets_its_own_share_and_they_add_up():
     assert not changes.jumps
     for words in ("seed", "changed: KPI", "2 new weeks", "new: search-study", "changed: knots"):
         assert words in " ".join(changes.notes)
+
+
+def test_a_new_tests_own_weeks_count_as_the_experiment():
+    dates = {"start": FULL.dates[-4], "end": FULL.last_day}
+    test = Experiment(id="dark", channels=["search"], treated=["leeds"], **dates)
+
+    def refit(inputs):
+        assert [(piece.id, piece.use) for piece in inputs.evidence] == [("dark", "validation")]
+        return fit(replace(inputs, evidence=()))
+
+    search = explain(replace(OLD, data=FULL, evidence=(test,)), refit=refit).table.loc["search"]
+    assert search[["new_weeks", "experiments"]].tolist() == pytest.approx([0.1, 1])
 
 
 def test_a_single_cause_needs_no_further_fit():

@@ -91,7 +91,7 @@ def calibration_checks(table: pd.DataFrame) -> list[Check]:
             apart.empty,
             " ".join([clashes, *apart["advice"].unique()])
             if clashes
-            else "History and tests agree.",
+            else "No test differs from the history by enough to prove a bias.",
         ),
     ]
     if not (held := table[table["status"] == "validation"]).empty:

@@ -81,7 +81,10 @@ class Plan:
         if self.profit:
             sentences.append(f"Profit changes by {self._range(self.profit)}.")
         chance = "over 99%" if self.chance_better > 0.99 else f"{self.chance_better:.0%}"
-        sentences.append(f"The chance that it beats the current mix is {chance}.")
+        outcome = "beats the current mix"
+        if not self.settings.hurdle and not np.isclose(self.budget, self.current_budget, atol=0):
+            outcome = f"brings more {what}, before the change in spend,"
+        sentences.append(f"The chance that it {outcome} is {chance}.")
         return " ".join(sentences + [check.message for check in self.checks if not check.passed])
 
     def _range(self, estimate: Estimate) -> str:

@@ -1,13 +1,11 @@
 """Looking back: how the answers changed, and how earlier plans turned out."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import pandas as pd
 from matplotlib.axes import Axes
 
 from measurement.changes import CAUSES, Changes
-from measurement.findings import ExperimentFindings
 from measurement.report import blocks, palette
 from measurement.report.blocks import Cell, Column, Table
 from measurement.report.canvas import Chart
@@ -53,16 +51,6 @@ def changes_table(changes: Changes, measure: Measure) -> Table:
         Column("Main cause", main, "word"),
     ]
     return Table("Channel", blocks.names(table.index), columns)
-
-
-def ran_since(tests: Iterable[ExperimentFindings], past: pd.DataFrame | None) -> list[str]:
-    """The geo tests, now read, that changed spend after the last accepted refresh's data."""
-    if past is None or past.empty:
-        return []
-    seen = past["data_end"].iloc[-1].date()
-    return [
-        test.name for test in tests if test.reading and test.evidence and test.evidence.end > seen
-    ]
 
 
 def _words(cause: str) -> str:

@@ -64,7 +64,7 @@ def _cautions(channels: pd.DataFrame) -> list[str]:
 
     flags = {
         "Mostly assumed: the data says little.": channels["prior_share"] > MOSTLY_PRIOR,
-        "Its spend follows demand.": channels["hidden_demand"] > HIDDEN_DEMAND_SHARE,
+        "Its spend may follow demand.": channels["hidden_demand"] > HIDDEN_DEMAND_SHARE,
     }
     return [" ".join(row.index[row]) for _, row in pd.DataFrame(flags).iterrows()]
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from measurement.estimate import Array
+from measurement.progress import ticking
 from measurement.sampling.machine_code import MAX_DIMS, Definition, Layout, load
 from measurement.sampling.metric import Metric
 
@@ -35,7 +36,8 @@ class Program:
             tuple((name, values.ndim, values.dtype.name) for name, values in self._data.items()),
             tuple(reports),
         )
-        self.density = load(layout)
+        with ticking("Compiling"):
+            self.density = load(layout)
 
     def table(self, metric: Metric) -> np.ndarray:
         """What the machine code reads: sizes, each array's place and shape, then the metric."""

@@ -87,6 +87,8 @@ def test_a_plan_under_way_spends_what_is_left(fit):
     with pytest.raises(InputError, match="Move the plan's start and end"):
         plan_budget(fit, start="2025-01-01", end="2025-03-31")
     with pytest.raises(InputError, match="Check the year"):
+        plan_budget(fit, start="2026-01-01", end="2062-03-31")
+    with pytest.raises(InputError, match="Is it mistyped"):
         plan_budget(fit, start="2026-01-01", end="2206-03-31")
 
 

@@ -7,7 +7,6 @@ import pytest
 
 import measurement as ms
 from measurement import planning, simulation
-from measurement.changes import CAUSES, Changes
 from measurement.check import Check
 from measurement.findings import Findings
 from measurement.report.formats import amount, chance, exact, ratio, signed
@@ -163,7 +162,7 @@ def test_doubts_about_a_channel_stand_beside_it(page, plain):
     shown = page(replace(plain, fit=replace(plain.fit, channels=channels)))
     assert {note.parent.get_text().strip() for note in shown.soup.select("#returns th small")} == {
         "search Mostly assumed: the data says little.",
-        "social Its spend follows demand.",
+        "social Its spend may follow demand.",
     }
 
 
@@ -257,18 +256,3 @@ def test_a_plan_that_is_left_out_says_why_where_it_would_be(page, plain):
     without_a_scenario = page(replace(found, plan=ms.plan_budget(plain.fit)))
     assert ended.message in without_a_scenario.text("#scenarios")
     assert ended.message not in without_a_scenario.text("#plan")
-
-
-def test_a_test_inside_the_new_weeks_is_named_beside_their_effect(page, plain, finished):
-    table = pd.DataFrame(
-        dict.fromkeys(("before", "after", "change", "in_sd", *CAUSES), 1.0), ["tv"]
-    )
-    changes = Changes(table.assign(main_cause="new_weeks", unexplained_jump=False), ())
-
-    def text(seen):
-        past = pd.DataFrame({"refresh": [1], "data_end": pd.Timestamp(seen)})
-        found = replace(plain, experiments=(finished,), changes=changes, past_roas=past)
-        return page(found).text("#changes")
-
-    assert "changes of spend made for second" in text(finished.evidence.start)
-    assert "changes of spend" not in text(finished.evidence.end)
