@@ -58,10 +58,10 @@ def _wide(data: Dataset) -> pd.DataFrame:
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
 
 
-def ours(data: Dataset) -> dict[str, float]:
+def ours(data: Dataset, **settings: Any) -> dict[str, float]:
     import_module("measurement.mmm"), import_module("nutpie")
     started = time.process_time()
-    fit = ms.fit_mmm(data, sampler={"min_ess": ESS})
+    fit = ms.fit_mmm(data, sampler={"min_ess": ESS}, **settings)
     seconds = time.process_time() - started
     ess = effective_sizes(fit.posterior["roas"].to_numpy()).min()
     return {"seconds": seconds, "ess": ess, "to_ess": seconds}
@@ -78,7 +78,7 @@ def _scaled(result: dict[str, Any]) -> dict[str, float]:
 
 
 def national(options: argparse.Namespace) -> pd.DataFrame:
-    brands = [simulation.standard_brand(seed).data for seed in range(1000, 1004)]
+    brands = [simulation.standard_brand(seed).data for seed in range(1100, 1107)]
     rows = {("ours", number): ours(data) for number, data in enumerate(brands)}
     run_peer(options.pymc_marketing, "pymc_marketing", [(brands[0], SHORT)])  # warms its cache
     results = run_peer(options.pymc_marketing, "pymc_marketing", [(d, NATIONAL) for d in brands])
@@ -88,7 +88,8 @@ def national(options: argparse.Namespace) -> pd.DataFrame:
 
 def regional(options: argparse.Namespace) -> pd.DataFrame:
     data = mmm_data.meridian_geo()
-    rows = {"ours": ours(data)}
+    alike = {"carryover": "geometric", "max_lag_weeks": 7, "hidden_demand": False}
+    rows = {"ours": ours(data), "ours, as plain as the peers": ours(data, **alike)}
     for tool in ("pymc_marketing", "meridian"):
         if python := getattr(options, tool):
             warm = [(data, {"chains": 2, "tune": 4, "draws": 4})] if tool != "meridian" else []

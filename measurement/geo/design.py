@@ -21,8 +21,10 @@ from measurement.geo.rehearsal import Rehearsal
 from measurement.geo.search import Search
 from measurement.geo.tradeoffs import advice, mde_table, within_budget
 from measurement.progress import log
+from measurement.threads import on_one_thread
 
 
+@on_one_thread
 def design_experiment(
     data: Dataset,
     periods: int | None = None,

@@ -16,6 +16,7 @@ from measurement.geo.noise import PAIR_PRIOR, PRIOR
 from measurement.geo.ridge import Ridge
 from measurement.geo.spend import spend_of, tested_channels
 from measurement.geo.uncertainty import Errors, ridge_errors
+from measurement.threads import on_one_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class GapSeries:
     stray_spend: Array  # (channel,): how far the others moved in the treated geos alone
 
 
+@on_one_thread
 def gap_series(
     data: Dataset, test: Experiment, others: Others = (), washout_weeks: float = WASHOUT_WEEKS
 ) -> GapSeries:

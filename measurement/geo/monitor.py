@@ -11,6 +11,7 @@ from measurement.geo.delivery import delivery_checks
 from measurement.geo.layout import Others, lay_out, require_periods
 from measurement.geo.national import national_spend, national_spend_change
 from measurement.geo.spend import spend_of
+from measurement.threads import on_one_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Monitor:
     verdict: str
 
 
+@on_one_thread
 def monitor_experiment(data: Dataset, test: Experiment, *, others: Others = ()) -> Monitor:
     """Whether spend is moving as planned so far, and how long there is to go."""
     others, today = tuple(others), data.last_day.date()

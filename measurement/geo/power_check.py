@@ -18,11 +18,13 @@ from measurement.geo.national import WEAKER, national_forecast
 from measurement.geo.power import PowerCheck, Stakes, assess, usual, weakest
 from measurement.geo.rehearsal import Rehearsal, Trials
 from measurement.geo.spend import tested_channels
+from measurement.threads import on_one_thread
 
 # Trimmed Match and the augmented penalty need the test's own data; their nearest kin stand in.
 STAND_INS: dict[Method, Method] = {"auto": "ridge", "trimmed_match": "tbr", "ascm": "sc"}
 
 
+@on_one_thread
 def check_power(
     data: Dataset,
     test: Experiment,

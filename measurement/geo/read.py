@@ -19,6 +19,7 @@ from measurement.geo.inference import Inferred, t_test
 from measurement.geo.layout import Layout, Others, geo_names, lay_out, require_periods
 from measurement.geo.reading import Reading, as_cost, as_lift, scaled
 from measurement.geo.spend import spend_of
+from measurement.threads import on_one_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class _Series:
     spend_change: Array | None  # (future,)
 
 
+@on_one_thread
 def read_experiment(
     data: Dataset,
     test: Experiment,

@@ -18,6 +18,7 @@ from measurement.planning.region import Region
 from measurement.planning.search import Search
 from measurement.planning.surface import Surface
 from measurement.progress import log
+from measurement.threads import on_one_thread
 
 # With more amounts than this to choose, a plan fits the noise of the draws that chose it.
 MAX_CELLS_SCORED_IN_SAMPLE = 50
@@ -58,6 +59,7 @@ def _limits_reached(cells: Cells, region: Region, amounts: Array) -> np.ndarray:
     return np.select(at, ["fixed", "lower", "upper"], "")
 
 
+@on_one_thread
 def plan_budget(fit: Fit, settings: PlanSettings | None = None, **overrides: Any) -> Plan:
     """The spend that maximises a cautious estimate of the gain over the current mix.
 

@@ -27,6 +27,7 @@ from measurement.planning.horizon import steady_horizon
 from measurement.planning.information import Prospect
 from measurement.planning.plan import amount
 from measurement.progress import log
+from measurement.threads import on_one_thread
 
 COLUMNS = ["testable", "kind", "weeks", "power", "benefit", "cost", "net", "value_if_known"]
 COLUMNS += ["spend_change", "roas_se", "evidence", "note"]
@@ -203,6 +204,7 @@ def _draft(
     )
 
 
+@on_one_thread
 def next_test(
     fit: Fit,
     data: Dataset | None = None,
