@@ -79,12 +79,14 @@ class Translator:
         contrast = self._between(test, (channels, geos, periods), spend, len(periods))
         # Other channels' stray spend is in the gap too, at a return that may be much the same.
         stray = np.abs(series.stray_spend).sum() / abs(contrast.spend_change)
+        worth = self._worth(geos)
+        gaps = worth * series.effect
         return replace(
             contrast,
-            gaps=self._worth(geos) * series.effect,
-            covariance=self._worth(geos) ** 2 * series.covariance,
+            gaps=gaps,
+            covariance=worth**2 * series.covariance,
             is_own_test=True,
-            lift_in_data=self._worth(geos) * series.effect,
+            lift_in_data=gaps,
             own_slack=stray**2,
             doubts=tuple(check.message for check in failed),
         )

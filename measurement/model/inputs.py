@@ -168,5 +168,5 @@ def _cells(panel: Panel, contrast: Contrast, first: int, sign: int) -> tuple[Arr
     weight = contrast.shares[geo] if is_national else np.ones(len(geo))
     home = 0 * geo if is_national else contrast.geos[geo]
     places = np.array([contrast.channels[channel], home, contrast.periods[period], gap])
-    drivers = np.array([lags, lagged(contrast.frequency, count)])
-    return drivers[:, channel, geo, period], sign * weight, places
+    drivers = [view[channel, geo, period] for view in (lags, lagged(contrast.frequency, count))]
+    return np.array(drivers), sign * weight, places
