@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from threading import Event, Thread
 
 log = logging.getLogger("measurement")
-TICK_SECONDS = 10
+TICK_SECONDS = 5
 
 
 @contextmanager

@@ -33,7 +33,7 @@ class Term:
     name: str
     part: Part
     values: Array  # (time,) when all geos share it, otherwise (geo, time)
-    is_yearly: bool = False  # its prior scale is learned
+    learns_scale: bool = False
     varies_by_geo: bool = False  # each geo has its own, pooled, coefficient
 
 
@@ -86,7 +86,7 @@ def _seasons(period: Period, settings: ModelSettings, dates: pd.DatetimeIndex) -
             f"yearly {wave.__name__} {n}",
             "seasonality",
             wave(n * angle) * (SEASON_SD if n <= FREE_HARMONICS else 1 / n**HARMONIC_DECAY),
-            is_yearly=n > FREE_HARMONICS,
+            learns_scale=n > FREE_HARMONICS,
         )
         for n in range(1, harmonics + 1)
         for wave in (np.sin, np.cos)

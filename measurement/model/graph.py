@@ -14,10 +14,12 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from measurement import response
-from measurement.model.likelihood import evidence_likelihood, history_likelihood
+from measurement.model.likelihood import evidence_likelihood, history_likelihood, narrow
 from measurement.response import Tensor
+from measurement.sampling.filters import moving_sum
 
 Tensors = Mapping[str, Tensor]
+LEAST_WEIGHT = 1e-15  # keeps clear of subnormal numbers, which are slow
 
 
 def define(data: Tensors, shapes: Mapping[str, tuple], features: frozenset[str]) -> None:
@@ -44,17 +46,16 @@ def define(data: Tensors, shapes: Mapping[str, tuple], features: frozenset[str])
     driver, cell_lags = data["driver"], data["cell_lags"]
     if "reach" in features:
         in_history, in_cells = _frequency_effects(data, standard("frequency_curve"))
-        driver, cell_lags = driver * in_history, cell_lags * in_cells
-    level = response.adstock(driver, weights[:, data["band_lag"]] * data["band_mask"])
-    level = level.reshape((level.shape[0], *data["kpi"].shape))
-    media = saturate(level, lambda values: values[:, None, None])
+        driver, cell_lags = narrow(data, driver * in_history), cell_lags * in_cells
+    level = moving_sum(driver, narrow(data, weights + LEAST_WEIGHT))
+    media = narrow(data, saturate(level, lambda values: narrow(data, values)[:, None, None]))
     cells = response.adstock(cell_lags, weights.T).ravel()[data["cell_pick"]]
     cells = saturate(cells, lambda values: values[data["cell_column"]])
     if "time_varying" in features:
         drift = data["curve_tie"].T @ standard("drift") * data["varies"][:, None]
         drift = drift @ data["drift_basis"]
         effectiveness = pm.Deterministic("effectiveness", pt.exp(drift))
-        media = media * effectiveness[:, None, :]
+        media = media * narrow(data, effectiveness)[:, None, :]
         cells = cells * effectiveness.ravel()[data["cell_period"]]
 
     share, offsets = data["size"][None, :], None
@@ -70,13 +71,13 @@ def define(data: Tensors, shapes: Mapping[str, tuple], features: frozenset[str])
         return
 
     apparent = data["apparent"] @ returns + data["apparent_doubt"] @ standard("doubt")
-    coefficients = apparent[:, None] * per_return / data["kpi_level"]
+    coefficients = narrow(data, apparent[:, None] * per_return / data["kpi_level"])
     terms = _hidden_demand(demand, slowness)
     if "regional" in features:
         terms = pt.concatenate([terms, standard("control_means")])
     explained = (coefficients[:, :, None] * media).sum(axis=0)
-    explained += (terms @ data["sampled_terms"]).reshape(explained.shape)
-    pm.Deterministic("explained", data["kpi_level"] @ explained)
+    explained += (narrow(data, terms) @ data["sampled_terms"]).reshape(explained.shape)
+    pm.Deterministic("explained", narrow(data, data["kpi_level"]) @ explained)
     history_likelihood(data, shapes, data["kpi"] - explained, scales, offsets)
 
 

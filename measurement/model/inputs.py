@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import block_diag
 
 from measurement.estimate import Array
@@ -18,25 +17,17 @@ USUAL_HALF_LIFE_DAYS = 5
 DRIFT_PER_YEAR = 0.25  # SD of a time-varying channel's log effectiveness after a year
 GEO_SPREAD = (0.3, 0.6)  # median, SD of the log
 CONTROL_SPREAD = (0.15, 1.0)
+# With geos, work on these takes most of the time. Single precision halves it, and its rounding is
+# thousands of times smaller than any KPI's noise.
+SINGLE_PRECISION = ("kpi", "driver", "frequency", "sampled_terms", "geo_terms", "cosines")
 
 
 def history_inputs(panel: Panel, columns: np.ndarray, learn_trend: bool) -> dict[str, Array]:
-    """Time is cut into blocks, so that carry-over is one small matrix product per channel."""
     media, fitted = panel.media, panel.fitted_periods
-    periods = panel.kpi.shape[1]
-    block = min(range(9, 18), key=lambda length: -periods % length)
-    length = periods + -periods % block
-    lead = media.lags - 1
 
-    def last(values: Array, extra: int = 0) -> Array:
-        return media.padded(values, block + lead)[..., -(length + extra) :]
+    def led_in(values: Array) -> Array:
+        return media.padded(values[columns], media.lags - 1)
 
-    def blocks(values: Array) -> Array:
-        windows = sliding_window_view(last(values[columns], lead), block + lead, axis=-1)
-        return windows[:, :, ::block].reshape(len(columns), -1, block + lead)
-
-    lag = np.arange(block) + lead - np.arange(block + lead)[:, None]
-    in_band = (lag >= 0) & (lag <= lead)
     demand = np.zeros((2, len(columns), *panel.kpi.shape))
     demand[:, : len(media.names)] = panel.demand_terms
     sampled = [*demand.reshape(-1, *panel.kpi.shape), *panel.stacked(panel.regional_terms)]
@@ -44,33 +35,34 @@ def history_inputs(panel: Panel, columns: np.ndarray, learn_trend: bool) -> dict
     reference = 2 - 2 * np.cos(min(2 * np.pi * panel.period.days / (7 * TREND_WEEKS), 1.0))
     shared = panel.shared_terms
     arrays = {
-        "kpi": last(panel.relative),
+        "kpi": panel.relative,
         "kpi_level": panel.level,
         "size": media.size,
-        "spend": _arrived(panel, last(media.spend[columns], lead).clip(0).sum(axis=1)),
-        "driver": blocks(media.driver),
+        "spend": _arrived(panel, led_in(media.spend).clip(0).sum(axis=1)),
+        "driver": led_in(media.driver),
         "lags": np.arange(media.lags, dtype=float),
-        "band_lag": np.where(in_band, lag, 0),
-        "band_mask": in_band.astype(float),
-        "sampled_terms": last(np.array(sampled)).reshape(len(sampled), -1),
-        "cosines": np.pad(panel.cosines, [(length - periods, 0), (0, 0)]),
+        "sampled_terms": np.reshape(sampled, (len(sampled), -1)),
+        "cosines": panel.cosines,
         "roughness": roughness,
         "log_roughness": np.log(np.maximum(roughness, roughness[1]) / reference),
         "is_wave": (roughness > 0).astype(float),
         "learns_trend": np.array([float(learn_trend)]),
         "linear_terms": panel.linear_terms,
         "identity": np.eye(len(shared)),
-        "is_seasonal": np.array([term.is_yearly for term in shared], float),
+        "is_seasonal": np.array([term.learns_scale for term in shared], float),
     }
     if media.has_frequency.any():
-        arrays["frequency"] = blocks(media.frequency)
+        arrays["frequency"] = led_in(media.frequency)
     if any(settings.time_varying for settings in media.settings):
         arrays["varies"] = np.array([media.settings[c].time_varying for c in columns], float)
-        arrays["drift_basis"] = last(drift_basis(panel))
+        arrays["drift_basis"] = drift_basis(panel)
     if panel.geos > 1:
         arrays |= _geo_inputs(panel) | {
-            "geo_terms": last(panel.stacked(panel.pooled_terms)),
+            "geo_terms": panel.stacked(panel.pooled_terms),
             "column_channel": columns,
+        }
+        arrays |= {
+            name: arrays[name].astype(np.float32) for name in SINGLE_PRECISION if name in arrays
         }
     return arrays
 
@@ -125,7 +117,7 @@ def _information(panel: Panel) -> Array:
 
 
 def evidence_inputs(
-    panel: Panel, columns: int, contrasts: Sequence[Contrast], slack: Array, length: int
+    panel: Panel, columns: int, contrasts: Sequence[Contrast], slack: Array
 ) -> dict[str, Array]:
     """One cell for each channel, geo and period of each history that a contrast compares."""
     firsts = np.cumsum([0, *(len(contrast.gaps) for contrast in contrasts)])
@@ -140,7 +132,8 @@ def evidence_inputs(
     whiteners = [contrast.whitened(np.eye(len(contrast.gaps))).T for contrast in contrasts]
     whitening = block_diag(np.empty((0, 0)), *whiteners)
     owner = np.repeat(np.arange(len(contrasts)), np.diff(firsts))
-    period = np.clip(period + length - panel.kpi.shape[1], 0, length - 1)
+    length = panel.kpi.shape[1]
+    period = np.clip(period, 0, length - 1)
     return {
         "cell_lags": lags,
         "cell_frequency": frequency,

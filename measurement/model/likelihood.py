@@ -14,6 +14,11 @@ from measurement.response import Tensor
 Tensors = Mapping[str, Tensor]
 
 
+def narrow(data: Tensors, values: Tensor) -> Tensor:
+    """In the precision of the arrays by geo and time, which `inputs` chooses."""
+    return values.astype(data["kpi"].dtype)
+
+
 def history_likelihood(
     data: Tensors, shapes: Mapping[str, tuple], residual: Tensor, scales: Tensor, offsets: Tensor
 ) -> None:
@@ -26,15 +31,16 @@ def history_likelihood(
             "noise_offsets", data["expected_log_precision"], 0.8, shape=shapes["noise_offsets"]
         )
         precision = pt.exp(own - own.sum() / own.shape[0])
-        national = precision @ residual / precision.sum()
-        own_effects = offsets[data["geo_term_row"]][:, :, None] * data["geo_terms"]
+        national = narrow(data, precision / precision.sum()) @ residual
+        own_effects = narrow(data, offsets[data["geo_term_row"]])[:, :, None] * data["geo_terms"]
         local = residual - national - own_effects.sum(axis=0)
         variance = pt.add(*_spectrum(data, *(scales[row] for row in range(7, 11))))
         _local(local @ data["cosines"], precision, variance, data["is_wave"])
         pm.Deterministic("precision", precision)
         pm.Deterministic("local_variance", variance)
         noise += variance / precision.sum()
-    _national(data, national @ data["cosines"], trend * data["learns_trend"][0], noise, scales[2])
+    rotated = (national @ data["cosines"]).astype("float64")
+    _national(data, rotated, trend * data["learns_trend"][0], noise, scales[2])
 
 
 def _spectrum(

@@ -10,6 +10,11 @@ Axes = tuple[int | None, ...]
 # Which of the formula's results, the axes to sum it over, and the type to store.
 Sink = tuple[int, tuple[int, ...], str]
 
+# Numba's options for a kernel, and the liberties that it may take with arithmetic.
+KERNEL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+IN_ORDER = {"contract"}
+IN_ANY_ORDER = {"arcp", "contract", "reassoc", "nsz"}  # keeps NaN and infinity
+
 _JOINERS = {
     "Add": " + ",
     "Mul": " * ",
@@ -99,9 +104,8 @@ def _formula(scalar_op: Any, operands: list[str], lines: list[str]) -> list[str]
 
         def name(variable: Any) -> str:
             if isinstance(variable, Constant):
-                return f"({variable.data.item()!r})".replace("inf", "np.inf").replace(
-                    "nan", "np.nan"
-                )
+                number = repr(variable.data.item()).replace("inf", "np.inf")
+                return f"np.{variable.dtype}({number.replace('nan', 'np.nan')})"
             return known[variable]
 
         for node in scalar_op.fgraph.toposort():

@@ -13,19 +13,25 @@ import numba
 import numpy as np
 from pytensor.graph import Constant
 from pytensor.link.numba.dispatch import numba_funcify, numba_typify
-from pytensor.tensor.blas import BatchedDot
+from pytensor.scalar import Add, Composite, Mul, get_scalar_type
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
 from pytensor.tensor.math import Dot, Sum
 
-from measurement.sampling.loops import Axes, can_loop, loop_source, only_sums
+from measurement.sampling.filters import KernelOp
+from measurement.sampling.loops import (
+    IN_ANY_ORDER,
+    IN_ORDER,
+    KERNEL,
+    Axes,
+    can_loop,
+    loop_source,
+    only_sums,
+)
 
 _PRODUCT = "def kernel(x, y):\n    return x @ y"
-_OPTIONS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-_IN_ORDER = {"contract"}
-_IN_ANY_ORDER = {"arcp", "contract", "reassoc", "nsz"}  # keeps NaN and infinity
 
 
-@numba.njit(fastmath=_IN_ANY_ORDER, **_OPTIONS)
+@numba.njit(fastmath=IN_ANY_ORDER, **KERNEL)
 def _total(row: Any) -> Any:
     result = row.dtype.type(0)
     for index in range(len(row)):
@@ -65,18 +71,41 @@ class Lowering:
             axes = tuple(None if axis == "x" else view.axes[axis] for axis in op.new_order)
             self._views[node.outputs[0]] = _View(view.name, view.dims, axes)
         elif isinstance(op, Elemwise) and can_loop(op.scalar_op):
-            self._loop(op.scalar_op, node.inputs, node.outputs)
+            if not self._is_redone(node.outputs[0]):
+                self._loop(*self._formula(node), node.outputs)
         elif isinstance(op, Sum):
             self._loop(None, node.inputs, node.inputs)
-        elif type(op) is Dot and all(part.dtype == "float64" for part in node.inputs):
+        elif type(op) is Dot and node.inputs[0].dtype == node.inputs[1].dtype:
             self._product(node)
-        elif isinstance(op, BatchedDot):
-            self._batched_product(node)
         else:
             key = (op, *(variable.type for variable in node.inputs))
             if key not in self._kernels:
-                self._keep(key, numba_funcify(op, node=node, storage_map={}))
+                own = op.kernel if isinstance(op, KernelOp) else None
+                self._keep(key, own or numba_funcify(op, node=node, storage_map={}))
             self._call(self._kernels[key], map(self._array, node.inputs), node.outputs)
+
+    def _is_redone(self, variable: Any) -> bool:
+        """Whether each user works it out again, which for a large array beats storing it."""
+        op = variable.owner and variable.owner.op
+        users = (user.op for user, _ in self._graph.clients[variable])
+        return (
+            isinstance(op, Elemwise)
+            and isinstance(op.scalar_op, Add | Mul)
+            and variable.type.broadcastable.count(False) >= 3
+            and all(isinstance(user, Elemwise) and can_loop(user.scalar_op) for user in users)
+        )
+
+    def _formula(self, node: Any) -> tuple[Any, list]:
+        """The node's scalar operation with the steps that it redoes, and the arrays it reads."""
+        arrays: dict[Any, Any] = {}
+
+        def scalar(variable: Any) -> Any:
+            if self._is_redone(variable):
+                return variable.owner.op.scalar_op(*map(scalar, variable.owner.inputs))
+            return arrays.setdefault(variable, get_scalar_type(variable.dtype)())
+
+        results = node.op.scalar_op(*map(scalar, node.inputs), return_list=True)
+        return Composite(list(arrays.values()), results), list(arrays)
 
     def _loop(self, scalar_op: Any, inputs: list, values: list) -> None:
         """One pass that stores or sums each of `values`, as its users need it."""
@@ -93,7 +122,7 @@ class Lowering:
                 results.append(value)
         views = [self._view(variable) for variable in inputs]
         source = loop_source(scalar_op, [(view.dims, view.axes) for view in views], sinks)
-        order = _IN_ANY_ORDER if only_sums(values[0].ndim, sinks) else _IN_ORDER
+        order = IN_ANY_ORDER if only_sums(values[0].ndim, sinks) else IN_ORDER
         self._call(self._compiled(source, order), (view.name for view in views), results)
 
     def _product(self, node: Any) -> None:
@@ -109,23 +138,6 @@ class Lowering:
         if by_column or by_row:
             name = self._views[node.outputs[0]].name
             self._views[node.outputs[0]] = _View(name, 1, (0, None) if by_column else (None, 0))
-
-    def _batched_product(self, node: Any) -> None:
-        """A transposed side is left where it is, since BLAS can read it either way."""
-        arrays, sides = [], []
-        for name, variable in zip("xy", node.inputs, strict=True):
-            is_turned = self._view(variable).axes == (0, 2, 1)
-            arrays.append(self._view(variable).name if is_turned else self._array(variable))
-            sides.append(f"{name}[i].T" if is_turned else f"{name}[i]")
-        source = (
-            "def kernel(x, y):\n"
-            "    i = 0\n"
-            "    out = np.empty((len(x), {0}.shape[0], {1}.shape[1]))\n"
-            "    for i in range(len(x)):\n"
-            "        np.dot({0}, {1}, out[i])\n"
-            "    return out"
-        )
-        self._call(self._compiled(source.format(*sides)), arrays, node.outputs)
 
     def _array(self, variable: Any, keep: tuple[int, ...] | None = None) -> str:
         """An expression for the variable as a real array, of only the axes `keep` if given."""
@@ -164,11 +176,11 @@ class Lowering:
         for variable, name in zip(results, names, strict=True):
             self._bind(variable, name)
 
-    def _compiled(self, source: str, order: set[str] = _IN_ORDER) -> str:
+    def _compiled(self, source: str, order: set[str] = IN_ORDER) -> str:
         if source not in self._kernels:
             scope: dict[str, Any] = {"np": np, "total": _total}
             exec(source, scope)
-            self._keep(source, numba.njit(scope["kernel"], fastmath=order, **_OPTIONS))
+            self._keep(source, numba.njit(scope["kernel"], fastmath=order, **KERNEL))
         return self._kernels[source]
 
     def _keep(self, key: Any, kernel: Any) -> None:

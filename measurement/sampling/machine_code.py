@@ -32,7 +32,8 @@ DOUBLES = numba.types.CPointer(numba.types.double)
 # What nutpie calls, with: size, position, gradient, log density, user data.
 _SIGNATURE = numba.int64(numba.uint64, DOUBLES, DOUBLES, DOUBLES, numba.types.voidptr)
 _COMPILER = tuple(
-    f"measurement.sampling.{name}" for name in ("compiler", "density", "lowering", "loops")
+    f"measurement.sampling.{name}"
+    for name in ("compiler", "density", "lowering", "loops", "filters")
 )
 _LOADING = threading.Lock()
 _graph: Any = None  # each model's copy of `_entry` has its own

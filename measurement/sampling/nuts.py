@@ -1,6 +1,5 @@
 """NUTS by nutpie, continued further or repeated more carefully until the draws pass."""
 
-import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -13,7 +12,7 @@ from joblib import cpu_count
 
 from measurement.config.model import SamplerSettings
 from measurement.estimate import Array
-from measurement.progress import log
+from measurement.progress import log, ticking
 from measurement.sampling.diagnostics import Diagnostics, effective_sizes, r_hats
 from measurement.sampling.machine_code import DOUBLES
 from measurement.sampling.metric import Metric
@@ -31,7 +30,6 @@ FIRST_DRAWS = (1200, 20_000)  # the least and the most, in all chains together
 START_JITTER = 0.5
 METRIC_DRAWS = 400
 SUSPECT_RHAT = 1.1
-PROGRESS_SECONDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,13 +152,9 @@ def _run(
 
 
 def _wait(sampler: Any) -> Any:
-    began = time.monotonic()
     try:
-        while True:
-            try:
-                return sampler.wait(timeout=PROGRESS_SECONDS)
-            except TimeoutError:
-                log.info("Sampling: %.0f s so far.", time.monotonic() - began)
+        with ticking("Sampling"):
+            return sampler.wait()
     except KeyboardInterrupt:
         sampler.cancel()
         raise

@@ -9,6 +9,7 @@ from scipy.stats import multivariate_normal
 from measurement import simulation
 from measurement.config.model import ModelSettings
 from measurement.mmm.history import History
+from measurement.model import inputs
 from measurement.model.draws import Values
 from measurement.model.posterior import Model
 from measurement.model.priors import CURVE_ROWS, DEMAND
@@ -73,8 +74,27 @@ def test_the_integrated_likelihood_is_the_plain_one(model):
     assert np.ptp(gaps) < 1e-3
 
 
-def test_the_gradient_is_the_slope_of_the_density(model):
-    program, rng = model.program(), np.random.default_rng(0)
+@pytest.fixture
+def in_double_precision(model, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(inputs, "SINGLE_PRECISION", ())
+        return model.program()
+
+
+def test_single_precision_changes_only_the_rounding(model, in_double_precision):
+    program = model.program()
+    for seed in range(4):
+        position = moved(program, seed)[0]
+        (density, gradient), exact = (
+            program.evaluate(position),
+            in_double_precision.evaluate(position),
+        )
+        assert density == pytest.approx(exact[0], abs=1e-2)
+        assert np.abs(gradient - exact[1]).max() < 1e-5 * np.abs(exact[1]).max()
+
+
+def test_the_gradient_is_the_slope_of_the_density(in_double_precision):
+    program, rng = in_double_precision, np.random.default_rng(0)
     position = program.start + 0.3 * rng.normal(size=len(program.start))
     steps = 1e-6 * np.eye(len(position))
     slopes = [program.evaluate(position + s)[0] - program.evaluate(position - s)[0] for s in steps]
