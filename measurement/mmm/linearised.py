@@ -34,6 +34,15 @@ class Linearised:
         """(frequency,): of trend and noise together."""
         return np.sqrt((self.fitted.values["trend"] + self.fitted.values["noise"]).mean(axis=0))
 
+    def kpi(self) -> Array:
+        """(row,): less what each geo's own coefficients on the baseline's terms explain."""
+        panel = self.fitted.panel
+        if panel.geos == 1:
+            return self.whiten(panel.relative)
+        offsets = self.fitted.values["geo_offsets"].mean(axis=0)[len(panel.media.names) :]
+        own = np.einsum("kg,kgt->gt", offsets, panel.stacked(panel.pooled_terms))
+        return self.whiten(panel.relative - own)
+
     def terms(self) -> Array:
         """(term, row): the baseline's regressors."""
         return self.whiten(self.fitted.panel.stacked(self.fitted.panel.terms))

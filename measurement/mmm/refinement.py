@@ -70,7 +70,7 @@ def longer_carryover(draws: Draws, settings: ModelSettings) -> ModelSettings | N
 def refine(history: History, settings: ModelSettings, model: Linearised) -> History | None:
     """A wrong slope can pass for bursts and the reverse, so the slope is judged given them."""
     panel = history.panel
-    media, kpi = model.media(), model.whiten(panel.relative)
+    media, kpi = model.media(), model.kpi()
     curves = np.vstack([media, *(model.media(name) - media for name in ("bend", "weights"))])
     grown = None
     if settings.hidden_demand:
