@@ -132,7 +132,7 @@ class Estimator:
             donors = panel.history[control]
             weights, times = synthetic.sdid_weights(donors, target, later, int(treated.sum()))
         elif self.method == "ascm":
-            weights = synthetic.augmented_weights(donors, target, np.array([self.penalty]))[0]
+            weights = synthetic.augmented_weights(donors, target, self.penalty)
         else:
             weights = synthetic.simplex_weights(donors, target)
         contrast = treated.astype(float)

@@ -30,21 +30,25 @@ def demeaned(values: Array) -> Array:
     return values - values.mean(axis=-1, keepdims=True)
 
 
-def augmented_weights(donors: Array, target: Array, penalties: Array) -> Array:
-    """(penalty, geo): synthetic control, with a ridge regression on what it leaves unmatched."""
-    weights = simplex_weights(donors, target)
-    left, sizes, right = np.linalg.svd(donors - donors.mean(axis=0), full_matrices=False)
-    gains = sizes / (sizes**2 + penalties[:, None] + 1e-300)
-    return weights + (gains * (right @ (target - weights @ donors))) @ left.T
+def augmented_weights(donors: Array, target: Array, penalty: float) -> Array:
+    """Synthetic control, with a ridge regression on what it leaves unmatched."""
+    weights, centred = simplex_weights(donors, target), donors - donors.mean(axis=0)
+    ridge = max(penalty, 1e-14 * (centred**2).sum(), 1e-300)
+    normal = centred @ centred.T + ridge * np.eye(len(donors))
+    return weights + demeaned(np.linalg.solve(normal, centred @ (target - weights @ donors)))
 
 
 def augmentation_penalty(donors: Array, target: Array) -> float:
     """The largest penalty within one standard error of the best, leaving out a date at a time."""
-    penalties = np.linalg.norm(donors - donors.mean(axis=0), 2) ** 2 * PENALTY_GRID
+    _, sizes, dates = np.linalg.svd(donors - donors.mean(axis=0), full_matrices=False)
+    penalties = sizes[0] ** 2 * PENALTY_GRID
+    shrinkage = sizes**2 / (sizes**2 + penalties[:, None] + 1e-300)
     errors = []
     for date in range(len(target) - 1)[-MOST_HELD_OUT:]:
-        rest = np.delete(donors, date, axis=1), np.delete(target, date)
-        errors.append((target[date] - augmented_weights(*rest, penalties) @ donors[:, date]) ** 2)
+        weights = simplex_weights(np.delete(donors, date, axis=1), np.delete(target, date))
+        # A ridge regression's error on a date left out follows from its hat matrix on all dates.
+        hat, misses = shrinkage * dates[:, date] @ dates, target - weights @ donors
+        errors.append(((misses[date] - hat @ misses) / (1 - hat[:, date])) ** 2)
     mean, se = np.mean(errors, axis=0), np.std(errors, axis=0, ddof=1) / np.sqrt(len(errors))
     return float(penalties[mean <= mean.min() + se[mean.argmin()]].max())
 
