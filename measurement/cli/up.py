@@ -13,7 +13,7 @@ from pathlib import Path
 
 from measurement.cli.processes import LOOPBACK, Processes, any_free_port, is_free
 from measurement.errors import InputError
-from measurement.progress import log
+from measurement.progress import log, ticking
 from measurement.storage.atomic import is_locked, locked
 from measurement.storage.tracking import DEFAULT_UI_PORT, QUIET, Tracker
 from measurement.workflow import journal
@@ -62,25 +62,34 @@ def _serve(projects: list[Project], port: int, mlflows: list[tuple[Tracker, int]
             PROJECTS_VARIABLE: os.pathsep.join(str(project.folder) for project in projects),
         }
         servers = stack.enter_context(Processes(projects[0].state / "logs", environment))
-        code_port = _start_code(servers, home / "workspace.yaml")
-        for tracker, mlflow_port in mlflows:
-            _start_mlflow(servers, tracker, mlflow_port)
-        servers.wait_for("code", code_port)
-        workspace = ["--workspace", str(home / "workspace.yaml")]
-        servers.start("daemon", [SCRIPTS / "dagster-daemon", "run", *workspace])
-        servers.start("dagster", [SCRIPTS / "dagster-webserver", *workspace, *_address(port)])
-        servers.wait_for("dagster", port)
-        lines = [f"Dagster: http://{LOOPBACK}:{port}"]
-        for tracker, mlflow_port in mlflows:
-            servers.wait_for(f"mlflow-{tracker.project}", mlflow_port)
-            lines.append(f"MLflow:  http://{LOOPBACK}:{mlflow_port} ({tracker.project})")
-        print("\n".join(lines), flush=True)
+        with ticking("Starting"):
+            addresses = _start(servers, home / "workspace.yaml", port, mlflows)
+        print("\n".join(addresses), flush=True)
         log.info("Watching for finished experiments. Ctrl-C stops everything")
         while True:
             servers.check()
             for line in listener.news():
                 log.info("%s", line)
             time.sleep(1)
+
+
+def _start(
+    servers: Processes, workspace: Path, port: int, mlflows: list[tuple[Tracker, int]]
+) -> list[str]:
+    """Gives the UIs' addresses, once all of them answer."""
+    code_port = _start_code(servers, workspace)
+    for tracker, mlflow_port in mlflows:
+        _start_mlflow(servers, tracker, mlflow_port)
+    servers.wait_for("code", code_port)
+    location = ["--workspace", str(workspace)]
+    servers.start("daemon", [SCRIPTS / "dagster-daemon", "run", *location])
+    servers.start("dagster", [SCRIPTS / "dagster-webserver", *location, *_address(port)])
+    servers.wait_for("dagster", port)
+    lines = [f"Dagster: http://{LOOPBACK}:{port}"]
+    for tracker, mlflow_port in mlflows:
+        servers.wait_for(f"mlflow-{tracker.project}", mlflow_port)
+        lines.append(f"MLflow:  http://{LOOPBACK}:{mlflow_port} ({tracker.project})")
+    return lines
 
 
 def _start_code(servers: Processes, workspace: Path) -> int:
