@@ -16,6 +16,7 @@ from measurement.config.operations import RefreshSettings
 from measurement.dataset import Dataset
 from measurement.errors import InputError, name_key
 from measurement.experiment import Experiment, LiftStudy
+from measurement.names import counted
 from measurement.progress import log
 
 if TYPE_CHECKING:
@@ -138,7 +139,7 @@ def _steps(old: FitInputs, new: FitInputs, lost: tuple[str, ...]) -> list[_Step]
     if restated := _restated(old.data, overlap):
         take("restated_data", f"Earlier data changed: {', '.join(restated)}.", data=overlap)
     if added:
-        periods = f"{added} new {new.data.period.name}{'s' * (added > 1)}"
+        periods = counted(added, f"new {new.data.period.name}")
         # Held for validation, a new test is undone in the history and teaches the model nothing.
         known = {test.id for test in old.evidence}
         held = [

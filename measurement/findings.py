@@ -51,3 +51,9 @@ class Findings:
     changes: "Changes | None" = None  # since the last accepted fit; None for the first
     # Earlier accepted refreshes, oldest first: refresh, data_end, channel, roas, roas_lower/_upper
     past_roas: pd.DataFrame | None = None
+    plans_left_out: tuple[Check, ...] = ()  # why the plan or a scenario is missing
+
+    @property
+    def own_checks(self) -> tuple[Check, ...]:
+        """Those that belong to no fit or read."""
+        return (*self.plans_left_out, *self.data_checks)

@@ -25,6 +25,10 @@ def column_key(name: object) -> str:
     return clean_name(str(name).replace("_", " ")).casefold()
 
 
+def counted(count: float, noun: str) -> str:
+    return f"{count:,g} {noun}{'' if count == 1 else 's'}"
+
+
 def listed(items: Iterable[object], count: int, shown: int = 10) -> str:
     """The first few of `count` items, and how many more there are."""
     first = [str(item) for item in islice(items, shown)]

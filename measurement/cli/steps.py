@@ -12,7 +12,8 @@ from measurement.cli import show
 from measurement.cli.parser import SETTING
 from measurement.errors import InputError
 from measurement.findings import ExperimentFindings
-from measurement.report.formats import Format, chance, counted, fine_percent, percent
+from measurement.names import counted
+from measurement.report.formats import Format, chance, fine_percent, percent
 from measurement.workflow import model, plans, questions, tables
 from measurement.workflow.project import Project
 

@@ -23,7 +23,7 @@ def as_day(value: Any) -> Any:
 
 
 def _read_day(text: str) -> datetime:
-    """Any spelling that can mean only one day."""
+    """Any spelling that can mean only one day. Unlike a column, it has no others to settle it."""
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     readings = set()

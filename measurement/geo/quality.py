@@ -10,19 +10,16 @@ from measurement.geo.analysis import DURING, TAIL, Analysis
 from measurement.geo.estimators import Estimator
 from measurement.geo.inference import Inferred
 from measurement.geo.layout import Layout, geo_names
+from measurement.names import counted
 
 LEAST_R_SQUARED = 0.8
 LEAST_PERIODS = 25
 LEAST_TEST_LENGTHS = 3
 
 
-def in_periods(data: Dataset, periods: float) -> str:
-    return f"{periods:g} {data.period.name}{'' if periods == 1 else 's'}"
-
-
 def history_check(data: Dataset, history: int, periods: int, blocking: bool = False) -> Check:
     needed = max(LEAST_PERIODS, LEAST_TEST_LENGTHS * periods)
-    message = f"There is usable history of {in_periods(data, history)}"
+    message = f"There is usable history of {counted(history, data.period.name)}"
     if history < needed:
         message += f"; a test of this length needs {needed}. Add earlier data or shorten the test"
     return Check("history", history >= needed, f"{message}.", blocking)
@@ -48,8 +45,8 @@ def carryover_check(
 ) -> Check:
     needed = data.period.in_weeks(weeks)
     message = (
-        f"The carry-over lasts {in_periods(data, needed)}; the history has {history} and the "
-        f"cooldown {cooldown}."
+        f"The carry-over lasts {counted(needed, data.period.name)}; the history has {history} "
+        f"and the cooldown {cooldown}."
     )
     passed = min(history, cooldown) >= needed
     advice = "" if passed else " Both must be as long, or part of the effect is missed."

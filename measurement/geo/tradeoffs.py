@@ -11,8 +11,8 @@ from measurement.errors import InputError
 from measurement.geo.brief import Brief
 from measurement.geo.constraints import Constraints
 from measurement.geo.power import PowerCheck
-from measurement.geo.quality import in_periods
 from measurement.geo.search import Search
+from measurement.names import counted
 from measurement.progress import log
 
 OTHER_LENGTHS = (0.5, 1, 1.5, 2)
@@ -95,6 +95,6 @@ def advice(brief: Brief, power: PowerCheck, table: pd.DataFrame) -> tuple[str, .
         )
     row = enough.loc[(enough["periods"] * enough["share"]).idxmin()]
     return (
-        f"A test of {in_periods(brief.data, row['periods'])} in {row['geos']:g} geos "
+        f"A test of {counted(row['periods'], brief.data.period.name)} in {row['geos']:g} geos "
         f"({row['share']:.0%} of the volume) would find it.",
     )

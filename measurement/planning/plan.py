@@ -42,6 +42,25 @@ class Plan:
         return float(self.allocation["current"].sum())
 
     @property
+    def extra_spend(self) -> float:
+        """0 when the totals differ only by the optimiser's rounding."""
+        extra = self.budget - self.current_budget
+        return extra if abs(extra) > 1e-6 * self.current_budget else 0.0
+
+    @property
+    def kpi_name(self) -> str:
+        return "revenue" if self.unit == "revenue" else "outcomes"
+
+    @property
+    def chance_words(self) -> str:
+        """What `chance_better` is the chance of. A larger budget brings more, even at a loss."""
+        if not self.extra_spend:
+            return "beats the current mix"
+        if self.settings.hurdle:
+            return "beats the current mix, net of the change in spend"
+        return f"brings more {self.kpi_name}, before the change in spend"
+
+    @property
     def roas(self) -> float:
         return self.kpi.value / self.budget if self.budget else np.nan
 
@@ -73,17 +92,14 @@ class Plan:
             return "Change nothing: no move within the limits is likely enough to gain."
         if self.change_nothing:
             return "This plan spends what the current mix does."
-        what = "revenue" if self.unit == "revenue" else "outcomes"
         sentences = [
             f"Spending {amount(self.budget)} a {self.period} (now {amount(self.current_budget)}) "
-            f"this way changes {what} by {self._range(self.gain)}."
+            f"this way changes {self.kpi_name} by {self._range(self.gain)}."
         ]
         if self.profit:
             sentences.append(f"Profit changes by {self._range(self.profit)}.")
         chance = "over 99%" if self.chance_better > 0.99 else f"{self.chance_better:.0%}"
-        outcome = "beats the current mix"
-        if not self.settings.hurdle and not np.isclose(self.budget, self.current_budget, atol=0):
-            outcome = f"brings more {what}, before the change in spend,"
+        outcome = self.chance_words + "," * ("," in self.chance_words)
         sentences.append(f"The chance that it {outcome} is {chance}.")
         return " ".join(sentences + [check.message for check in self.checks if not check.passed])
 

@@ -22,29 +22,10 @@ MOST_GEO_MOVES = 12
 _LIMITS = {"fixed": "fixed", "lower": "at its lower limit", "upper": "at its upper limit"}
 
 
-def kpi_of(plan: "Plan") -> str:
-    return "revenue" if plan.unit == "revenue" else "outcomes"
-
-
-def extra_spend(plan: "Plan") -> float:
-    """0 when the totals differ only by the optimiser's rounding."""
-    extra = plan.budget - plan.current_budget
-    return extra if abs(extra) > 1e-6 * plan.current_budget else 0.0
-
-
 def by_move(plan: "Plan") -> pd.DataFrame:
     """The allocation, from the largest rise to the largest cut."""
     table = plan.allocation.assign(move=plan.allocation["planned"] - plan.allocation["current"])
     return table.sort_values("move", ascending=False, kind="stable")
-
-
-def chance_words(plan: "Plan") -> str:
-    """What `chance_better` is the chance of. A larger budget brings more whether or not it pays."""
-    if not extra_spend(plan):
-        return "beats the current mix"
-    if plan.settings.hurdle:
-        return "beats the current mix, net of the change in spend"
-    return f"brings more {kpi_of(plan)}, before the change in spend"
 
 
 def aim(plan: "Plan") -> str:
@@ -62,10 +43,12 @@ def aim(plan: "Plan") -> str:
 
 def tiles(plan: "Plan") -> list[Tile]:
     per = f"a {plan.period}"
-    now = f"now {amount(plan.current_budget)}" if extra_spend(plan) else "unchanged"
+    now = f"now {amount(plan.current_budget)}" if plan.extra_spend else "unchanged"
     shown = [
-        blocks.estimate_tile(f"Change in {kpi_of(plan)} {per}", Span.of(plan.gain), signed(amount)),
-        Tile("Chance of a gain", chance(plan.chance_better), f"that it {chance_words(plan)}"),
+        blocks.estimate_tile(
+            f"Change in {plan.kpi_name} {per}", Span.of(plan.gain), signed(amount)
+        ),
+        Tile("Chance of a gain", chance(plan.chance_better), f"that it {plan.chance_words}"),
         Tile(f"Budget {per}", amount(plan.budget), now),
         Tile("Rests on untested channels", percent(plan.untested_share), "of the change"),
     ]
@@ -97,7 +80,7 @@ def allocation_table(plan: "Plan") -> Table:
             blocks.numbers("Planned", table["planned"], exact),
             Column("Change", changes),
             blocks.plot("", gain_intervals(plan)),
-            blocks.estimates(f"Change in {kpi_of(plan)}", spans(table, "gain"), signed(amount)),
+            blocks.estimates(f"Change in {plan.kpi_name}", spans(table, "gain"), signed(amount)),
         ]
     if "planned_total" in table:
         columns.append(blocks.numbers("Spend, all dates", table["planned_total"], exact))
@@ -129,13 +112,13 @@ def geo_table(plan: "Plan") -> Table:
         blocks.numbers(f"Now, a {plan.period}", table["current"], exact),
         blocks.numbers("Planned", table["planned"], exact),
         blocks.numbers("Change", table["change"], signed(percent)),
-        blocks.numbers(f"Change in {kpi_of(plan)}", table["gain"], signed(amount)),
+        blocks.numbers(f"Change in {plan.kpi_name}", table["gain"], signed(amount)),
     ]
     return Table("Geo and channel", blocks.names(geos, channels), columns)
 
 
 def gain_chart(plan: "Plan") -> Chart:
-    title = f"Change in {kpi_of(plan)} a {plan.period}, with {plan.settings.level:.0%} intervals"
+    title = f"Change in {plan.kpi_name} a {plan.period}, with {plan.settings.level:.0%} intervals"
     return gain_intervals(plan).chart(title, by_move(plan).index, signed(amount))
 
 

@@ -6,7 +6,6 @@ from measurement.check import Check
 from measurement.report.blocks import Cell
 from measurement.report.formats import sentence_case
 
-_PLAN_DATES = "plan_dates"
 # Titles name the subject, since they head a failure as well as a pass.
 _TITLES = {
     "r_hat": "Convergence",
@@ -48,7 +47,7 @@ _TITLES = {
     "aa": "A/A tests",
     "no_leak": "Leaks between the groups",
     "data_is_used_as_given": "Adjustments to the data",
-    _PLAN_DATES: "The plan's dates",
+    "plan_dates": "The plan's dates",
 }
 
 
@@ -67,8 +66,3 @@ def badge(check: Check) -> Cell:
 def doubts(checks: Iterable[Check]) -> list[Check]:
     """Those that did not pass, the gravest first."""
     return sorted((check for check in checks if not check.passed), key=lambda c: not c.blocking)
-
-
-def of_plan(checks: Iterable[Check]) -> list[Check]:
-    """Among a refresh's own checks, those that say why a plan or scenario is left out."""
-    return [check for check in checks if check.name == _PLAN_DATES and not check.passed]

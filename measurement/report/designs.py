@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from measurement.experiment import Experiment
+from measurement.names import counted
 from measurement.report import blocks, experiments, palette, reads
 from measurement.report.blocks import Cell, Column, Table, Tile
 from measurement.report.canvas import Chart
@@ -14,7 +15,6 @@ from measurement.report.formats import (
     MISSING,
     amount,
     chance,
-    counted,
     days,
     fine_percent,
     listed,

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from measurement.experiment import Experiment, LiftStudy
-from measurement.report.formats import counted, day, days, listed, sentence_case
+from measurement.names import counted
+from measurement.report.formats import day, days, listed, sentence_case
 
 KINDS = {"go_dark": "go-dark", "heavy_up": "heavy-up", "holdback": "holdback", None: "geo test"}
 MOST_GEOS = 60

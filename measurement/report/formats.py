@@ -105,10 +105,6 @@ def days(first: date, last: date) -> str:
     return f"{day(first)} to {day(last)}"
 
 
-def counted(count: float, noun: str) -> str:
-    return f"{count:,g} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(names: Iterable[str], most: int = 3) -> str:
     """The first few, and a count of the rest."""
     shown = list(names)

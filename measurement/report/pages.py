@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from measurement.experiment import Experiment
 from measurement.findings import ExperimentFindings, Findings
+from measurement.names import counted
 from measurement.report import (
     budget,
     canvas,
@@ -70,4 +71,5 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {module.__name__.rpartition(".")[2]: module for module in _MODULES}
+    environment.globals["counted"] = counted
     return environment

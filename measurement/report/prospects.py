@@ -10,7 +10,6 @@ from matplotlib.transforms import Bbox
 
 from measurement.report import blocks, palette
 from measurement.report.blocks import Cell, Column, Table
-from measurement.report.budget import extra_spend
 from measurement.report.canvas import Chart, shortened
 from measurement.report.experiments import KINDS
 from measurement.report.formats import (
@@ -86,7 +85,7 @@ def scenario_table(scenarios: "Scenarios") -> Table:
         else ""
         for plan in scenarios.plans.values()
     ]
-    extra = map(extra_spend, scenarios.plans.values())
+    extra = [plan.extra_spend for plan in scenarios.plans.values()]
     chances = [
         Cell("no change")
         if plan.change_nothing

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from measurement.names import counted
 from measurement.report import palette
 from measurement.report.canvas import Chart
-from measurement.report.formats import counted, tick
+from measurement.report.formats import tick
 from measurement.report.marks import band, line
 
 if TYPE_CHECKING:

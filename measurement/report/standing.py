@@ -6,9 +6,10 @@ from dataclasses import replace
 from measurement.check import Check
 from measurement.experiment import LiftStudy
 from measurement.findings import ExperimentFindings
+from measurement.names import counted
 from measurement.report import checks, designs, experiments, reads
 from measurement.report.blocks import Cell, Column, Table
-from measurement.report.formats import amount, counted, days, ratio, sentence_case, signed
+from measurement.report.formats import amount, days, ratio, sentence_case, signed
 
 
 def account(found: ExperimentFindings) -> tuple[str, str]:

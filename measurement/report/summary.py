@@ -9,12 +9,12 @@ import pandas as pd
 
 from measurement.estimate import Estimate
 from measurement.findings import Findings
+from measurement.names import counted
 from measurement.report import budget, checks, experiments, returns, standing
 from measurement.report.blocks import Tile
 from measurement.report.formats import (
     amount,
     chance,
-    counted,
     day,
     listed,
     named,
@@ -63,7 +63,7 @@ def _promise(plan: "Plan | None") -> str:
         return ""
     if plan.change_nothing:
         return "Keep the current mix."
-    extra, gain = budget.extra_spend(plan), plan.profit or plan.gain
+    extra, gain = plan.extra_spend, plan.profit or plan.gain
     change = f"Spending {amount(abs(extra))} {'more' if extra > 0 else 'less'}"
     verb = "may" if gain.lower < 0 < gain.upper else "should"
     kpi = "in profit" if plan.profit else "outcomes" if plan.unit == "count" else "in revenue"
@@ -158,7 +158,7 @@ def _unused_points(findings: Findings, fit: "MMMFit") -> list[str]:
 
 
 def _checks_point(findings: Findings, fit: "MMMFit") -> str:
-    run = [*fit.checks, *standing.read_checks(findings.experiments), *findings.data_checks]
+    run = [*fit.checks, *standing.read_checks(findings.experiments), *findings.own_checks]
     if not (doubts := checks.doubts(run)):
         return f"All {len(run)} checks passed."
     subjects = listed(dict.fromkeys(f"“{checks.title(check)}”" for check in doubts), 2)
@@ -168,7 +168,7 @@ def _checks_point(findings: Findings, fit: "MMMFit") -> str:
 def _action(findings: Findings, fit: "MMMFit") -> Tile:
     plan, title, test = findings.plan, "What to do", _test_point(findings.next_test)
     if plan is None:
-        reasons = [check.message for check in checks.of_plan(findings.data_checks)]
+        reasons = [check.message for check in findings.plans_left_out]
         return Tile(title, "No plan", "No budget plan was made from this model.", reasons + test)
     if plan.change_nothing:
         why = "Within the plan's limits, no other mix is better once its risk is counted."
@@ -177,7 +177,7 @@ def _action(findings: Findings, fit: "MMMFit") -> Tile:
     gain = Span.of(plan.gain)
     points = [
         _moves(plan),
-        f"Chance that this {budget.chance_words(plan)}: {chance(plan.chance_better)}. "
+        f"Chance that this {plan.chance_words}: {chance(plan.chance_better)}. "
         f"Untested channels carry {percent(plan.untested_share)} of the change.",
     ]
     if plan.profit:
@@ -185,7 +185,7 @@ def _action(findings: Findings, fit: "MMMFit") -> Tile:
     if (steps := len(plan.ramp) - 1) > 1:
         points[0] += f" Get there in {steps} steps, {step_length(plan, fit)} apart."
     level = f"{plan.settings.level:.0%} interval {gain.range(signed(amount))}"
-    note = f"{budget.kpi_of(plan)} a {plan.period}\n{level}"
+    note = f"{plan.kpi_name} a {plan.period}\n{level}"
     return Tile(title, signed(amount)(gain.value), note, [*points, *test])
 
 
@@ -205,7 +205,7 @@ def _moves(plan: "Plan") -> str:
     ]
     if plan.settings.moves_geos:
         sentences.append("Move money between geos.")
-    if budget.extra_spend(plan):
+    if plan.extra_spend:
         sentences.append(
             f"The budget goes from {amount(plan.current_budget)} to {amount(plan.budget)}."
         )

@@ -47,7 +47,7 @@ def refresh_files(project: Project, findings: Findings, keys: Mapping[str, str])
     }
     if findings.fit:
         files |= fit_files(findings.fit)
-    checks = (*(findings.fit.checks if findings.fit else ()), *findings.data_checks)
+    checks = (*(findings.fit.checks if findings.fit else ()), *findings.own_checks)
     files |= _csv(checks=tables.checks_table(checks))
     if findings.plan:
         files |= plan_files(findings.plan, findings.playback)

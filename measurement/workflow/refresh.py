@@ -76,9 +76,10 @@ def _propose(project: Project, fit: "Stored[MMMFit] | str") -> Refresh:
     findings = Findings(
         project.title,
         project.model_data.value,
-        (*left_out, *project.warehouse.summary().checks),
+        tuple(project.warehouse.summary().checks),
         tuple(e.findings for e in examined),
         no_model=fit if isinstance(fit, str) else None,
+        plans_left_out=tuple(left_out),
     )
     if isinstance(fit, Stored):
         findings = _with_model(project, findings, results)

@@ -245,7 +245,7 @@ def test_one_channel_beside_organic_activity_with_a_value_per_outcome(page, quic
 
 def test_a_plan_that_is_left_out_says_why_where_it_would_be(page, plain):
     ended = Check("plan_dates", False, "It ended on 2025-03-30.")
-    found = replace(plain, data_checks=(ended,))
+    found = replace(plain, plans_left_out=(ended,))
     shown = page(found)
     assert ended.message in shown.text("#plan")
     assert ended.message in shown.text(".verdict > :nth-child(3)")
