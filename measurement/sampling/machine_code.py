@@ -91,7 +91,7 @@ def entry_point(layout: Layout, graph: Any = None) -> Any:
 
 
 def _compile(layout: Layout) -> None:
-    log.info("Compiling the model. This happens once, and takes up to a minute.")
+    log.info("Compiling the model. This happens once, and takes a minute or two.")
     subprocess.run(
         [sys.executable, "-P", "-m", _COMPILER[0]],
         input=pickle.dumps(layout),

@@ -81,6 +81,8 @@ def in_double_precision(model, monkeypatch):
         return model.program()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("model", [True], ids=["regional"], indirect=True)
 def test_single_precision_changes_only_the_rounding(model, in_double_precision):
     program = model.program()
     for seed in range(4):
@@ -93,6 +95,9 @@ def test_single_precision_changes_only_the_rounding(model, in_double_precision):
         assert np.abs(gradient - exact[1]).max() < 1e-5 * np.abs(exact[1]).max()
 
 
+@pytest.mark.parametrize(
+    "model", [pytest.param(True, marks=pytest.mark.slow), False], indirect=True
+)
 def test_the_gradient_is_the_slope_of_the_density(in_double_precision):
     program, rng = in_double_precision, np.random.default_rng(0)
     position = program.start + 0.3 * rng.normal(size=len(program.start))
