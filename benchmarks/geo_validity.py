@@ -100,7 +100,7 @@ def hand_picked(trial: Trial) -> Iterator[tuple[str, Row]]:
 def other_methods(trial: Trial) -> Iterator[tuple[str, Row]]:
     test = at_random(trial, 3)
     options: dict[str, Row] = {
-        method: {"method": method} for method in ("tbr", "gbr", "sc", "sdid")
+        method: {"method": method} for method in ("tbr", "gbr", "sc", "ascm", "sdid")
     }
     options |= {"tbr, conformal": {"method": "tbr", "inference": "conformal"}}
     options |= {"tbr, classical": {"method": "tbr", "inference": "classical"}}

@@ -2,7 +2,8 @@
 
     python -m benchmarks.mmm_versus_peers --pymc-marketing PYTHON --meridian PYTHON
 
-Times are CPU seconds from data to a posterior, with imports left out and compile caches warm.
+Times are CPU seconds from data to a posterior, with compile caches warm. Only `new_process` counts
+imports.
 """
 
 import argparse
@@ -20,6 +21,7 @@ import pandas as pd
 
 import measurement as ms
 from benchmarks import mmm_data
+from benchmarks.meter import Stopwatch, meter
 from measurement import simulation
 from measurement.dataset import Dataset
 from measurement.experiment import LiftStudy
@@ -28,6 +30,11 @@ from measurement.sampling.diagnostics import effective_sizes
 ESS = 1000
 NATIONAL = {"chains": 4, "tune": 1000, "draws": 1000}
 SHORT = {"chains": 2, "tune": 500, "draws": 500}
+FIT_SAVED = f"""
+import sys
+import measurement as ms
+ms.fit_mmm(ms.load(sys.argv[1]), sampler={{"min_ess": {ESS}}})
+"""
 Job = tuple[Dataset, dict[str, Any]]
 
 
@@ -83,6 +90,20 @@ def national(options: argparse.Namespace) -> pd.DataFrame:
     run_peer(options.pymc_marketing, "pymc_marketing", [(brands[0], SHORT)])  # warms its cache
     results = run_peer(options.pymc_marketing, "pymc_marketing", [(d, NATIONAL) for d in brands])
     rows |= {("pymc_marketing", n): _scaled(result) for n, result in enumerate(results)}
+    return pd.DataFrame(rows).T
+
+
+def new_process(options: argparse.Namespace) -> pd.DataFrame:
+    """A national fit as a script would run it: imports and the reading of caches included."""
+    rows = {}
+    for seed in range(1110, 1113):
+        data = simulation.standard_brand(seed).data
+        with tempfile.TemporaryDirectory() as folder:
+            ms.save(data, saved := Path(folder, "data"))
+            seconds = meter(["-c", FIT_SAVED, saved]).whole.cpu
+        watch = Stopwatch()
+        [peer] = run_peer(options.pymc_marketing, "pymc_marketing", [(data, NATIONAL)])
+        rows[seed] = {"ours": seconds, "pymc_marketing": watch.span().cpu, "its_ess": peer["ess"]}
     return pd.DataFrame(rows).T
 
 
@@ -145,8 +166,11 @@ def calibration(options: argparse.Namespace) -> pd.DataFrame:
     )
 
 
+STUDIES = (national, new_process, regional, recovery, calibration)
+
+
 def main() -> None:
-    studies = {study.__name__: study for study in (national, regional, recovery, calibration)}
+    studies = {study.__name__: study for study in STUDIES}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pymc-marketing", help="a Python that has pymc-marketing and nutpie")
     parser.add_argument("--meridian", help="a Python that has google-meridian")

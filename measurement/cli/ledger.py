@@ -48,7 +48,9 @@ def reproduce(args: Namespace) -> int:
     for role, is_identical in identical.items():
         print(f"{role}: {'identical' if is_identical else 'DIFFERENT'}")
     if not all(identical.values()):
-        show.say("Other library versions or another processor change the sampler's draws.")
+        show.say(
+            "Another release, other library versions or another processor change the sampler's draws."
+        )
         print(f"The versions are in {ledger.folder(refresh) / 'provenance.json'}")
     return int(not all(identical.values()))
 

@@ -67,6 +67,7 @@ def fit_mmm(
         lost = effects.lost_in_all()
         checks += [agreement, tests_clean(used), _converged_alone(alone, settings)]
 
+    log.info("Summarising and checking the fit.")
     calibration = disagreement.calibration_table(found, effects_alone, effects)
     if found:
         checks += disagreement.calibration_checks(calibration)

@@ -16,7 +16,7 @@ from measurement.config.sources import SourcesSettings
 from measurement.errors import InputError
 from measurement.intake.databases import connect_duckdb, postgres_checksum
 from measurement.intake.locate import Located, locate
-from measurement.progress import log
+from measurement.progress import log, ticking
 from measurement.storage import atomic, warehouse_dbt
 from measurement.storage.text import digest
 
@@ -41,7 +41,8 @@ class Build:
 
     def run_dbt(self) -> None:
         log.info("Cleaning and testing the data with dbt")
-        self.dbt_errors = warehouse_dbt.run_dbt(self.path, self.target_path)
+        with ticking("Cleaning"):
+            self.dbt_errors = warehouse_dbt.run_dbt(self.path, self.target_path)
 
     def checks(self) -> tuple[Check, ...]:
         with connect_duckdb(self.path, _NAME) as database:
