@@ -48,9 +48,7 @@ def reproduce(args: Namespace) -> int:
     for role, is_identical in identical.items():
         print(f"{role}: {'identical' if is_identical else 'DIFFERENT'}")
     if not all(identical.values()):
-        show.say(
-            "Another release, other library versions or another processor change the sampler's draws."
-        )
+        show.say("Another release, library version or processor changes the sampler's draws.")
         print(f"The versions are in {ledger.folder(refresh) / 'provenance.json'}")
     return int(not all(identical.values()))
 

@@ -9,6 +9,7 @@ from measurement.estimate import Array
 
 PENALTY_GRID = np.geomspace(1, 1e-8, 21)
 MOST_HELD_OUT = 100
+FIRST_DONORS = 50
 
 
 def simplex_weights(donors: Array, target: Array, penalty: float = 0.0) -> Array:
@@ -17,13 +18,24 @@ def simplex_weights(donors: Array, target: Array, penalty: float = 0.0) -> Array
 
     # On the simplex the loss is a homogeneous quadratic, so its minimiser is the normalised
     # solution of a non-negative least-squares problem with one row for the sum.
-    misses = (donors - target).T
-    scale = np.sqrt((misses**2).sum(axis=0).min() + penalty) or np.abs(misses).max() or 1.0
+    misses = donors - target
+    sizes = (misses**2).sum(axis=1)
+    scale = np.sqrt(sizes.min() + penalty) or np.abs(misses).max() or 1.0
     # The least ridge makes the solution unique, and so independent of the geos' order.
-    ridge = max(np.sqrt(penalty) / scale, 1e-6) * np.eye(len(donors))
-    design = np.vstack([misses / scale, ridge, np.ones(len(donors))])
-    weights, _ = nnls(design, np.eye(1, len(design), len(design) - 1)[0], maxiter=30 * len(donors))
-    return weights / weights.sum()
+    misses, ridge = misses / scale, max(np.sqrt(penalty) / scale, 1e-6)
+    # Most weights often end at zero, so donors join only while the loss would fall with them.
+    weights, used = np.zeros(len(donors)), np.argsort(sizes)[:FIRST_DONORS]
+    while True:
+        design = np.vstack([misses[used].T, ridge * np.eye(len(used)), np.ones(len(used))])
+        wanted = np.eye(1, len(design), len(design) - 1)[0]
+        weights[used] = nnls(design, wanted, maxiter=30 * len(used))[0]
+        pull = 1 - weights.sum() - misses @ (weights @ misses)
+        pull[used] = -np.inf
+        if not (count := (pull > -1e-9).sum()):
+            return weights / weights.sum()
+        is_sparse = np.count_nonzero(weights) < len(used) / 2
+        joining = min(count, 2 * len(used)) if is_sparse else len(donors) - len(used)
+        used = np.append(used, np.argsort(-pull)[:joining])
 
 
 def demeaned(values: Array) -> Array:

@@ -5,6 +5,7 @@ import pytest
 from scipy.optimize import minimize
 
 import measurement as ms
+from measurement.geo import synthetic
 from measurement.geo.inference import Placebos, rank_test
 from measurement.geo.ridge import Covariance
 from measurement.geo.synthetic import simplex_weights
@@ -46,6 +47,37 @@ def test_only_geos_that_move_together_are_twins():
     twins = Twins.find(noise, 60)
     assert list(np.flatnonzero(twins.correlation)) == [3, 7]
     assert twins.partner[3] == 7
+
+
+@pytest.mark.parametrize(("dates", "penalty"), [(20, 0), (300, 0), (20, 500)])
+def test_no_donor_among_hundreds_could_improve_the_weights(dates, penalty):
+    rng = np.random.default_rng(0)
+    half = rng.normal(size=(200, dates)).cumsum(axis=1)
+    donors, target = np.vstack([half, half]), rng.normal(size=dates).cumsum()
+    weights = simplex_weights(donors, target, penalty)
+    slopes = donors @ (weights @ donors - target) + penalty * weights
+    assert slopes.min() == pytest.approx(weights @ slopes, abs=1e-6 * np.abs(slopes).max())
+    assert weights[:200] == pytest.approx(weights[200:], abs=1e-3)
+
+
+@pytest.mark.parametrize("geos", [6, 40])
+def test_the_augmentation_penalty_is_that_of_refitting_without_each_date(geos):
+    rng = np.random.default_rng(1)
+    donors = rng.normal(size=(geos, 3)) @ rng.normal(size=(3, 30)) + 0.1 * rng.normal(
+        size=(geos, 30)
+    )
+    target = 3 * donors[0] + 0.1 * rng.normal(size=30)
+    penalties = np.linalg.norm(donors - donors.mean(axis=0), 2) ** 2 * synthetic.PENALTY_GRID
+
+    def error(date, penalty):
+        rest = np.delete(donors, date, axis=1), np.delete(target, date)
+        return (target[date] - synthetic.augmented_weights(*rest, penalty) @ donors[:, date]) ** 2
+
+    errors = np.array([[error(date, penalty) for date in range(29)] for penalty in penalties])
+    best = errors[errors.mean(axis=1).argmin()]
+    allowed = penalties[errors.mean(axis=1) <= best.mean() + best.std(ddof=1) / np.sqrt(29)]
+    assert allowed.max() < penalties.max()
+    assert synthetic.augmentation_penalty(donors, target) == pytest.approx(allowed.max())
 
 
 def test_simplex_weights_match_a_general_solver():
