@@ -43,13 +43,13 @@ def define(data: Tensors, shapes: Mapping[str, tuple], features: frozenset[str])
             spread(data["is_logistic"]) if "logistic" in features else None,
         )
 
-    driver, cell_lags = data["driver"], data["cell_lags"]
+    driver, rows = data["driver"], data["row_driver"]
     if "reach" in features:
-        in_history, in_cells = _frequency_effects(data, standard("frequency_curve"))
-        driver, cell_lags = narrow(data, driver * in_history), cell_lags * in_cells
+        in_history, in_rows = _frequency_effects(data, standard("frequency_curve"))
+        driver, rows = narrow(data, driver * in_history), rows * in_rows
     level = moving_sum(driver, narrow(data, weights + LEAST_WEIGHT))
     media = narrow(data, saturate(level, lambda values: narrow(data, values)[:, None, None]))
-    cells = response.adstock(cell_lags, weights.T).ravel()[data["cell_pick"]]
+    cells = moving_sum(rows, weights[data["row_column"]]).ravel()[data["cell_pick"]]
     cells = saturate(cells, lambda values: values[data["cell_column"]])
     if "time_varying" in features:
         drift = data["curve_tie"].T @ standard("drift") * data["varies"][:, None]
@@ -106,15 +106,13 @@ def _carryover(
 
 
 def _frequency_effects(data: Tensors, standard: Tensor) -> tuple[Tensor, Tensor]:
-    """What a person reached is worth, in the history and in the experiments' cells."""
+    """What a person reached is worth, in the history and in the experiments' rows."""
     shape = pt.exp(0.5 * standard @ data["curve_tie"] + np.array([[0.0], [0.5]]))
     pm.Deterministic("frequency_shape", shape)
-    half, slope, column = shape[0], shape[1], data["cell_column"]
+    half, slope, column = shape[0][:, None, None], shape[1][:, None, None], data["row_column"]
     return (
-        response.frequency_effect(data["frequency"], half[:, None, None], slope[:, None, None]),
-        response.frequency_effect(
-            data["cell_frequency"], half[column][:, None], slope[column][:, None]
-        ),
+        response.frequency_effect(data["frequency"], half, slope),
+        response.frequency_effect(data["row_frequency"], half[column], slope[column]),
     )
 
 

@@ -116,32 +116,38 @@ def _information(panel: Panel) -> Array:
     return (unit * norms) ** 2 / panel.geos / variance
 
 
-def evidence_inputs(
-    panel: Panel, columns: int, contrasts: Sequence[Contrast], slack: Array
-) -> dict[str, Array]:
-    """One cell for each channel, geo and period of each history that a contrast compares."""
+def evidence_inputs(panel: Panel, contrasts: Sequence[Contrast], slack: Array) -> dict[str, Array]:
+    """A row for each channel and geo of each history that a contrast compares, and a cell for each
+    of a row's periods in which the two histories differ.
+    """
+    lead, periods = panel.media.lags - 1, panel.kpi.shape[1]
+    span = max((len(contrast.periods) for contrast in contrasts), default=1)
+    rows, signs, places = [np.empty((2, 0, lead + span))], [np.empty(0)], [np.empty((5, 0), int)]
     firsts = np.cumsum([0, *(len(contrast.gaps) for contrast in contrasts)])
-    cells = [
-        _cells(panel, contrast, first, sign)
-        for contrast, first in zip(contrasts, firsts, strict=False)
-        for sign in (1, -1)
-    ]
-    lags, frequency = np.hstack([np.empty((2, 0, panel.media.lags)), *(x for x, _, _ in cells)])
-    signs = np.concatenate([np.empty(0), *(signs for _, signs, _ in cells)])
-    column, geo, period, gap = np.hstack([np.empty((4, 0), int), *(at for _, _, at in cells)])
+    row_channels, count = [np.empty(0, int)], 0
+    for contrast, first in zip(contrasts, firsts, strict=False):
+        for sign, driver in ((1, contrast.actual), (-1, contrast.otherwise)):
+            weights, at = _cells(panel, contrast, driver, span)
+            both = np.reshape([driver, contrast.frequency], (2, -1, driver.shape[-1]))
+            rows.append(np.pad(both, [(0, 0), (0, 0), (0, span - len(contrast.periods))], "edge"))
+            row_channels.append(np.repeat(contrast.channels, len(contrast.geos)))
+            signs.append(sign * weights)
+            places.append(at + np.array([[0], [0], [0], [first], [count * span]]))
+            count += both.shape[1]
+    driver, frequency = np.hstack(rows)[:, :, None]
+    column, geo, period, gap, pick = np.hstack(places)
     whiteners = [contrast.whitened(np.eye(len(contrast.gaps))).T for contrast in contrasts]
     whitening = block_diag(np.empty((0, 0)), *whiteners)
     owner = np.repeat(np.arange(len(contrasts)), np.diff(firsts))
-    length = panel.kpi.shape[1]
-    period = np.clip(period, 0, length - 1)
     return {
-        "cell_lags": lags,
-        "cell_frequency": frequency,
-        "cell_sign": signs,
+        "row_driver": driver,
+        "row_frequency": frequency,
+        "row_column": np.concatenate(row_channels),
+        "cell_sign": np.concatenate(signs),
         "cell_column": column,
-        "cell_pick": np.arange(len(column)) * columns + column,
+        "cell_pick": pick,
         "cell_beta": column * panel.geos + geo,
-        "cell_period": column * length + period,
+        "cell_period": column * periods + np.clip(period, 0, periods - 1),
         "cell_gap": gap,
         "whitening": whitening,
         "gaps": whitening @ np.concatenate([np.empty(0), *(c.gaps for c in contrasts)]),
@@ -150,16 +156,17 @@ def evidence_inputs(
     }
 
 
-def _cells(panel: Panel, contrast: Contrast, first: int, sign: int) -> tuple[Array, Array, Array]:
-    count = panel.media.lags
-    lags = lagged(contrast.actual if sign > 0 else contrast.otherwise, count)
-    differs = lagged(contrast.actual != contrast.otherwise, count).any(axis=-1)
-    channel, geo, period = np.nonzero(differs & lags.any(axis=-1))
-    gap = first + (period if len(contrast.gaps) > 1 else 0 * period)
+def _cells(panel: Panel, contrast: Contrast, driver: Array, span: int) -> tuple[Array, Array]:
+    """Each cell's weight; and its channel, geo, period, gap and place in rows of `span` periods."""
+    differs, runs = (
+        lagged(values, panel.media.lags).any(axis=-1)
+        for values in (contrast.actual != contrast.otherwise, driver != 0)
+    )
+    channel, geo, period = np.nonzero(differs & runs)
+    gap = period if len(contrast.gaps) > 1 else 0 * period
     # In a national model a region has the country's curve per head, times its share of heads.
     is_national = panel.geos == 1
     weight = contrast.shares[geo] if is_national else np.ones(len(geo))
     home = 0 * geo if is_national else contrast.geos[geo]
-    places = np.array([contrast.channels[channel], home, contrast.periods[period], gap])
-    drivers = [view[channel, geo, period] for view in (lags, lagged(contrast.frequency, count))]
-    return np.array(drivers), sign * weight, places
+    pick = (channel * len(contrast.geos) + geo) * span + period
+    return weight, np.array([contrast.channels[channel], home, contrast.periods[period], gap, pick])

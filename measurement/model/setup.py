@@ -38,7 +38,7 @@ def build_program(
     }
     count, length = len(columns), data["kpi"].shape[1]
     slack = slack_variances(contrasts, panel.media, settings.yearly_drift)
-    data |= evidence_inputs(panel, count, contrasts, slack)
+    data |= evidence_inputs(panel, contrasts, slack)
 
     start = {
         "curve": np.zeros((len(CURVE_ROWS), count)),
