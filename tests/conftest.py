@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 from threading import Thread
 
+import numpy as np
 import pytest
 
 
@@ -23,3 +24,20 @@ def reference():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("set MEASUREMENT_REFERENCE_DATA to the folder of reference data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def assert_true_gradient():
+    """Compares a compiled model's gradient with finite differences of its density."""
+
+    def check(program):
+        position = program.start + 0.3 * np.random.default_rng(0).normal(size=len(program.start))
+        steps = 1e-6 * np.eye(len(position))
+        slopes = [
+            program.evaluate(position + s)[0] - program.evaluate(position - s)[0] for s in steps
+        ]
+        assert program.evaluate(position)[1] == pytest.approx(
+            np.array(slopes) / 2e-6, rel=1e-4, abs=1e-4
+        )
+
+    return check

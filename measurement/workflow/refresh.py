@@ -76,7 +76,7 @@ def _propose(project: Project, fit: "Stored[MMMFit] | str") -> Refresh:
     findings = Findings(
         project.title,
         project.model_data.value,
-        tuple(project.warehouse.summary().checks),
+        project.warehouse.summary().checks,
         tuple(e.findings for e in examined),
         no_model=fit if isinstance(fit, str) else None,
         plans_left_out=tuple(left_out),

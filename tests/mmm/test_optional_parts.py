@@ -88,14 +88,7 @@ def test_a_study_of_a_reach_channel_is_compared_at_its_own_frequency(world):
     assert both.evaluate(both.start)[0] - alone.evaluate(alone.start)[0] == pytest.approx(-miss / 2)
 
 
-def test_the_gradient_is_the_slope_of_the_density_with_carry_over_too(world):
+def test_the_gradient_is_the_slope_of_the_density_with_carry_over_too(world, assert_true_gradient):
     settings = world[0].settings.override({"carryover": "auto", "max_lag_weeks": 6})
-    program = Model(
-        History.of(Scope.of(world[0].data, settings), settings).panel, settings
-    ).program()
-    position = program.start + 0.3 * np.random.default_rng(0).normal(size=len(program.start))
-    steps = 1e-6 * np.eye(len(position))
-    slopes = [program.evaluate(position + s)[0] - program.evaluate(position - s)[0] for s in steps]
-    assert program.evaluate(position)[1] == pytest.approx(
-        np.array(slopes) / 2e-6, rel=1e-4, abs=1e-4
-    )
+    panel = History.of(Scope.of(world[0].data, settings), settings).panel
+    assert_true_gradient(Model(panel, settings).program())

@@ -98,14 +98,8 @@ def test_single_precision_changes_only_the_rounding(model, in_double_precision):
 @pytest.mark.parametrize(
     "model", [pytest.param(True, marks=pytest.mark.slow), False], indirect=True
 )
-def test_the_gradient_is_the_slope_of_the_density(in_double_precision):
-    program, rng = in_double_precision, np.random.default_rng(0)
-    position = program.start + 0.3 * rng.normal(size=len(program.start))
-    steps = 1e-6 * np.eye(len(position))
-    slopes = [program.evaluate(position + s)[0] - program.evaluate(position - s)[0] for s in steps]
-    assert program.evaluate(position)[1] == pytest.approx(
-        np.array(slopes) / 2e-6, rel=1e-4, abs=1e-4
-    )
+def test_the_gradient_is_the_slope_of_the_density(in_double_precision, assert_true_gradient):
+    assert_true_gradient(in_double_precision)
 
 
 def test_the_squeezed_tail_of_hidden_demand_keeps_its_prior(model):
