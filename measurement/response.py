@@ -1,6 +1,7 @@
-"""Carry-over and saturation, written once for NumPy arrays and PyTensor graphs alike.
+"""Carry-over and saturation.
 
-Only operators, `.sum`, `np.exp`, `np.log` and `np.tanh` appear, since both kinds accept them.
+The weights and curves serve NumPy arrays and PyTensor graphs alike, so they use only what both
+accept: operators, `.sum`, `np.exp`, `np.log` and `np.tanh`.
 Lags run along the last axis; parameters broadcast against it.
 """
 
@@ -48,7 +49,7 @@ def lagged(values: Array, count: int) -> Array:
     return sliding_window_view(values, count, axis=-1)[..., ::-1]
 
 
-def adstock(lagged_values: Tensor, weights: Tensor) -> Tensor:
+def adstock(lagged_values: Array, weights: Array) -> Array:
     """(..., time, lag) with (..., lag, draw) gives (..., time, draw)."""
     return lagged_values @ weights
 

@@ -32,15 +32,14 @@ class Values:
 
     def effects(self, media: Media, geos: tuple[str, ...]) -> Effects:
         """A national model serves regional `media` too, with the same curve per head."""
-        count, periods = len(media.names), media.spend.shape[-1]
+        count = len(media.names)
         beta = self.values["beta"][:, :count].transpose(0, 2, 1)
         if self.panel.geos == 1:
             beta = beta * media.size[:, None]
         effectiveness = self.values.get("effectiveness")
         if effectiveness is not None:
-            effectiveness = media.padded(effectiveness[:, :count], periods)[..., -periods:]
-            beta = beta * effectiveness[:, None, :, -1]
-            effectiveness = effectiveness / effectiveness[..., -1:]
+            today = effectiveness[:, :count, -1:]
+            beta, effectiveness = beta * today.mT, effectiveness[:, :count] / today
         curves = Curves(
             geos=geos,
             channels=media.names,

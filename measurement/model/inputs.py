@@ -1,12 +1,8 @@
-"""The panel and the evidence, laid out as the arrays that the graph reads."""
-
-from collections.abc import Sequence
+"""The history, laid out as the arrays that the graph reads."""
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from measurement.estimate import Array
-from measurement.model.contrast import Contrast
 from measurement.model.panel import Panel
 from measurement.period import DAYS_PER_YEAR
 from measurement.response import adstock, geometric_weights, lagged
@@ -114,59 +110,3 @@ def _information(panel: Panel) -> Array:
     variance = max(np.median((left - left.mean(axis=0)).var(axis=1)), 1e-12)
     unit = np.append(effects[:channels], np.ones(len(steps) - channels))
     return (unit * norms) ** 2 / panel.geos / variance
-
-
-def evidence_inputs(panel: Panel, contrasts: Sequence[Contrast], slack: Array) -> dict[str, Array]:
-    """A row for each channel and geo of each history that a contrast compares, and a cell for each
-    of a row's periods in which the two histories differ.
-    """
-    lead, periods = panel.media.lags - 1, panel.kpi.shape[1]
-    span = max((len(contrast.periods) for contrast in contrasts), default=1)
-    rows, signs, places = [np.empty((2, 0, lead + span))], [np.empty(0)], [np.empty((5, 0), int)]
-    firsts = np.cumsum([0, *(len(contrast.gaps) for contrast in contrasts)])
-    row_channels, count = [np.empty(0, int)], 0
-    for contrast, first in zip(contrasts, firsts, strict=False):
-        for sign, driver in ((1, contrast.actual), (-1, contrast.otherwise)):
-            weights, at = _cells(panel, contrast, driver, span)
-            both = np.reshape([driver, contrast.frequency], (2, -1, driver.shape[-1]))
-            rows.append(np.pad(both, [(0, 0), (0, 0), (0, span - len(contrast.periods))], "edge"))
-            row_channels.append(np.repeat(contrast.channels, len(contrast.geos)))
-            signs.append(sign * weights)
-            places.append(at + np.array([[0], [0], [0], [first], [count * span]]))
-            count += both.shape[1]
-    driver, frequency = np.hstack(rows)[:, :, None]
-    column, geo, period, gap, pick = np.hstack(places)
-    whiteners = [contrast.whitened(np.eye(len(contrast.gaps))).T for contrast in contrasts]
-    whitening = block_diag(np.empty((0, 0)), *whiteners)
-    owner = np.repeat(np.arange(len(contrasts)), np.diff(firsts))
-    return {
-        "row_driver": driver,
-        "row_frequency": frequency,
-        "row_column": np.concatenate(row_channels),
-        "cell_sign": np.concatenate(signs),
-        "cell_column": column,
-        "cell_pick": pick,
-        "cell_beta": column * panel.geos + geo,
-        "cell_period": column * periods + np.clip(period, 0, periods - 1),
-        "cell_gap": gap,
-        "whitening": whitening,
-        "gaps": whitening @ np.concatenate([np.empty(0), *(c.gaps for c in contrasts)]),
-        "membership": (owner == np.arange(len(contrasts))[:, None]).astype(float),
-        "slack": np.asarray(slack, float),
-    }
-
-
-def _cells(panel: Panel, contrast: Contrast, driver: Array, span: int) -> tuple[Array, Array]:
-    """Each cell's weight; and its channel, geo, period, gap and place in rows of `span` periods."""
-    differs, runs = (
-        lagged(values, panel.media.lags).any(axis=-1)
-        for values in (contrast.actual != contrast.otherwise, driver != 0)
-    )
-    channel, geo, period = np.nonzero(differs & runs)
-    gap = period if len(contrast.gaps) > 1 else 0 * period
-    # In a national model a region has the country's curve per head, times its share of heads.
-    is_national = panel.geos == 1
-    weight = contrast.shares[geo] if is_national else np.ones(len(geo))
-    home = 0 * geo if is_national else contrast.geos[geo]
-    pick = (channel * len(contrast.geos) + geo) * span + period
-    return weight, np.array([contrast.channels[channel], home, contrast.periods[period], gap, pick])

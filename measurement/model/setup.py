@@ -6,7 +6,8 @@ import numpy as np
 
 from measurement.config.model import ModelSettings
 from measurement.model.contrast import Contrast, slack_variances
-from measurement.model.inputs import evidence_inputs, history_inputs
+from measurement.model.evidence_inputs import evidence_inputs
+from measurement.model.inputs import history_inputs
 from measurement.model.panel import Panel
 from measurement.model.priors import (
     CURVE_ROWS,
