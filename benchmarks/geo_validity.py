@@ -75,6 +75,24 @@ def other_designs(trial: Trial) -> Iterator[tuple[str, Row]]:
     yield "cell against cell", {"false_positive": alike["p_value"][0] < ALPHA}
 
 
+def trimmed_match(trial: Trial) -> Iterator[tuple[str, Row]]:
+    """A launch in a paired design's treated geos, which spends 5% of their usual KPI."""
+    design = geo.design_experiment(
+        trial.history, trial.periods, seed=trial.seed, scheme="paired", tradeoffs=False
+    )
+    test = design.to_experiment("benchmark", trial.start, kind="holdback", channels=("search",))
+    spend, treated = np.zeros_like(trial.data.kpi), trial.data.geo_positions(test.treated)
+    spend[treated, -trial.periods :] = 0.05 * trial.history.kpi[treated].mean(axis=1, keepdims=True)
+    data = replace(
+        trial.data,
+        channels=("search",),
+        spend=spend[..., None],
+        national_spend=np.zeros((len(trial.data.dates), 1)),
+    )
+    read = geo.read_experiment(data, test, "trimmed_match")
+    yield "paired, trimmed_match", {"false_positive": read.p_value < ALPHA}
+
+
 def national(trial: Trial) -> Iterator[tuple[str, Row]]:
     """One geo stands for the country, and three others for its control series."""
     country, *rest = trial.data.geo_positions(at_random(trial, 4).treated)
@@ -121,7 +139,16 @@ def gaps(trial: Trial) -> Iterator[tuple[str, Row]]:
 
 STUDIES: dict[str, Callable[[Trial], Iterator[tuple[str, Row]]]] = {
     study.__name__: study
-    for study in (designed, other_designs, matched, national, hand_picked, other_methods, gaps)
+    for study in (
+        designed,
+        other_designs,
+        trimmed_match,
+        matched,
+        national,
+        hand_picked,
+        other_methods,
+        gaps,
+    )
 }
 
 

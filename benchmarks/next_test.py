@@ -1,13 +1,17 @@
 """Does the recommended test improve the next plan more than another test would?
 
-    python -m benchmarks.next_test --first-seed 1000 --count 60 --record next_test.jsonl
+    python -m benchmarks.next_test --population national --count 100 --record next_test.jsonl
 
-Each brand has 20 geos, and every other one has unlogged launches. After three years, each testable
-channel's draft is run in the simulator in turn, the model is refitted with it, and the new plan is
-marked against the truth. The model is national, to keep the six fits a brand affordable.
+Each brand has 20 geos. After three years, each testable channel's draft is run in the simulator in
+turn, the model is refitted with it, and the new plan is marked against the truth.
+
+`national` fits a national model, and every other brand has unlogged launches. `geo` fits the
+geo-level model, and `geo_chasing` does so where search follows unlogged demand.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,12 +23,15 @@ from measurement import planning, simulation
 from measurement.config.plan import NextTestSettings
 from measurement.dataset import Dataset
 from measurement.experiment import Experiment
+from measurement.mmm import MMMFit
 from measurement.simulation import Brand
 from measurement.simulation.marks import attainable_gain
 
+Fitter = Callable[[Dataset, list[Experiment]], MMMFit]
 HISTORY_WEEKS = 156
 LATER_WEEKS = 12
 SETTINGS = NextTestSettings()
+POPULATIONS = ["national", "geo", "geo_chasing"]
 
 
 def _with_test(brand: Brand, test: Experiment) -> Dataset:
@@ -36,10 +43,10 @@ def _with_test(brand: Brand, test: Experiment) -> Dataset:
     return replace(data, spend=spend, kpi=kpi)
 
 
-def _next_gain(brand: Brand, data: Dataset, tests: list[Experiment], seed: int) -> float:
+def _next_gain(brand: Brand, data: Dataset, tests: list[Experiment], fitter: Fitter) -> float:
     """The plan's true gain over the mix without any test, at that mix's budget."""
     current = brand.data.spend[:, -52:].mean(axis=1)
-    fit = ms.fit_mmm(data, tests, seed=seed, geo_level=False)
+    fit = fitter(data, tests)
     if not fit.passed:
         return np.nan
     planned = ms.plan_budget(fit, budget=current.sum()).allocation["planned"].to_numpy()
@@ -47,21 +54,27 @@ def _next_gain(brand: Brand, data: Dataset, tests: list[Experiment], seed: int) 
     return float((brand.steady(spread) - brand.steady(current)).sum())
 
 
-def study(seed: int) -> dict[str, Any]:
-    weeks = HISTORY_WEEKS + LATER_WEEKS
-    brand = simulation.geo_brand(seed, geos=20, weeks=weeks, launches=seed % 2 == 1)
+def study(population: str, seed: int) -> dict[str, Any]:
+    brand = simulation.geo_brand(
+        seed,
+        geos=20,
+        weeks=HISTORY_WEEKS + LATER_WEEKS,
+        launches=population == "national" and seed % 2 == 1,
+        chasing=population == "geo_chasing",
+    )
+    fitter = partial(ms.fit_mmm, seed=seed, geo_level=population != "national")
     history = brand.data.between(None, brand.data.dates[HISTORY_WEEKS - 1])
-    fit = ms.fit_mmm(history, seed=seed, geo_level=False)
+    fit = fitter(history)
     if not fit.passed:
         return {"gains": {}}
     advice = planning.next_test(fit, history, seed=seed, settings=SETTINGS)
     tests = {name: draft.override({"draft": False}) for name, draft in advice.drafts.items()}
     return {
         "gains": {
-            name: _next_gain(brand, _with_test(brand, test), [test], seed)
+            name: _next_gain(brand, _with_test(brand, test), [test], fitter)
             for name, test in tests.items()
         },
-        "no_test": _next_gain(brand, brand.data, [], seed),
+        "no_test": _next_gain(brand, brand.data, [], fitter),
         "attainable": attainable_gain(brand, brand.data.spend[:, -52:].mean(axis=1)),
         "worth_running": advice.channel is not None,
         "width": (fit.channels["roas_upper"] - fit.channels["roas_lower"]).to_dict(),
@@ -70,27 +83,37 @@ def study(seed: int) -> dict[str, Any]:
 
 
 def _by_rule(row: dict[str, Any]) -> dict[str, float]:
-    gains = row["gains"]  # best ranked first
+    gains = row["gains"]
+    best = next(iter(gains))  # they are in the order of the ranking
     return {
         "no test": row["no_test"],
-        "recommended": next(iter(gains.values())),
+        "recommended": gains[best],
         "random channel": float(np.mean(list(gains.values()))),
         "widest interval": gains[max(gains, key=row["width"].get)],
         "best in hindsight": max(gains.values()),
+        "as promised": row["no_test"] + row["ranking"][best]["benefit"] / SETTINGS.benefit_weeks,
         "attainable": row["attainable"],
     }
 
 
-def main() -> None:
-    options = seed_options(__doc__, count=60).parse_args()
-    seeds = range(options.first_seed, options.first_seed + options.count)
-    rows = run_once(study, [(seed,) for seed in seeds], options.record).values()
+def _summarise(rows: list[dict[str, Any]]) -> None:
     gains = pd.DataFrame(_by_rule(row) for row in rows if row["gains"]).dropna()
     captured = gains.drop(columns="attainable") / gains["attainable"].mean()
     lead = captured.rsub(captured["recommended"], axis=0)
     table = {"captured": captured.mean(), "recommended's lead": lead.mean(), "its SE": lead.sem()}
     print(f"{len(gains)} of {len(rows)} brands had a testable channel and no failed fit.")
     print(pd.DataFrame(table).round(3).to_string())
+
+
+def main() -> None:
+    parser = seed_options(__doc__, count=100)
+    parser.add_argument("--population", nargs="+", choices=POPULATIONS, default=POPULATIONS)
+    options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + options.count)
+    for population in options.population:
+        print(population)
+        rows = run_once(study, [(population, seed) for seed in seeds], options.record)
+        _summarise(list(rows.values()))
 
 
 if __name__ == "__main__":

@@ -57,17 +57,21 @@ def geo_brand(
     daily: bool = False,
     national_channel: bool = False,
     launches: bool = False,
+    chasing: bool = False,
     fake_channel: bool = False,
 ) -> Brand:
     """The persistent standard brand by geo, with effectiveness that varies and noise that persists.
 
     `national_channel` buys the last channel for all geos at once. `launches` are unlogged.
+    With `chasing`, search follows each geo's unlogged demand week by week.
     """
     market, chosen = _market(seed, _numbered(geos), weeks, daily), _recipes(channels)
     market.national = tuple(chosen)[-1:] if national_channel else ()
     recipes.add_channels(market, chosen, recipes.add_demand(market))
     if launches:
         recipes.add_launches(market, Launches(), calendar=False)
+    if chasing:
+        _chase_demand(market)
     recipes.settle(market, chosen)
     if fake_channel:
         recipes.add_fake_channel(market)
