@@ -166,5 +166,5 @@ class NextTestSettings(Settings):
     fixed_cost: Amount = Field(default=0.0, description="Money that running any test costs.")
     margin: Positive | None = Field(default=None, description="By default, the plan's.")
     doubt: float = Field(
-        default=0.35, ge=0, le=2, description="Extra log-scale SD of an untested channel's effect."
+        default=0.7, ge=0, le=2, description="Log-scale SD of the history's bias without a test."
     )

@@ -14,10 +14,9 @@ from measurement.mmm.linearised import Linearised, orthonormal
 from measurement.model.contrast import Contrast
 from measurement.model.draws import Draws
 from measurement.model.effects import Effects
-from measurement.model.priors import CERTAIN, Knowledge, Twin
+from measurement.model.priors import CERTAIN, PRIOR_DOUBT, Knowledge, Twin
 
-PRIOR_DOUBT = 0.3  # chance, before any test, that a channel's history misleads
-BIAS_SCALE = 0.7  # how far it then misleads, relative to the larger of the two answers
+BIAS_SCALE = 0.7  # how far a history may mislead, relative to the larger of the two answers
 LEAST_DOUBT = 0.05
 SMOOTHED_ROWS = 7
 # A chance likeness to the unlogged demand misleads the fit and its correction in the same

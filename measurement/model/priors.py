@@ -14,6 +14,7 @@ Z_90 = 1.6448536269514722
 LOGISTIC_90 = float(np.log(19))
 CURVE_ROWS = ("half_life", "peak", "bend", "slope", "late", "variant", "demand", "slowness")
 CERTAIN = 40.0  # a logit that leaves nothing to the other side
+PRIOR_DOUBT = 0.3  # chance, before any test, that a channel's history misleads
 _SHAPE_LOGITS = {
     "auto": ((-2.0, 3.5), (0.0, 1.5)),
     "none": ((-CERTAIN, 0), (-CERTAIN, 0)),

@@ -3,18 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from measurement.estimate import Array
+from measurement.planning.doubt import normal_scores
 from measurement.planning.search import NEGLIGIBLE, Search
 
 # Results are sorted into this many equally likely bands, and each band gets its own plan.
 OUTCOMES = 8
-
-
-def normal_scores(count: int, rng: np.random.Generator) -> Array:
-    """Evenly spread standard normals in random order, which are far steadier than a sample."""
-    return rng.permutation(ndtri((np.arange(count) + 0.5) / count))
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,21 +18,18 @@ class Prospect:
     """One channel's draws, widened by the doubt that it is due."""
 
     search: Search
-    doubt: Array  # (draw,): factors on the channel's effect, averaging 1
+    doubt: Array  # (draw,): factors on the channel's effect
     errors: Array  # (draw,): standard normal
     known_gain: float  # what the plan is expected to gain without a test
 
     @classmethod
     def of(
-        cls, search: Search, planned: Array, channel: int, doubt: float, rng: np.random.Generator
+        cls, search: Search, planned: Array, channel: int, doubt: Array, rng: np.random.Generator
     ) -> "Prospect":
-        draws = len(search.chances)
-        factors = np.exp(doubt * normal_scores(draws, rng))
-        factors /= factors.mean()
         series = search.surface.series.copy()
-        series[:, channel] *= factors[:, None]
+        series[:, channel] *= doubt[:, None]
         doubting = replace(search, surface=replace(search.surface, series=series))
-        return cls(doubting, factors, normal_scores(draws, rng), doubting.expected_gain(planned))
+        return cls(doubting, doubt, normal_scores(len(doubt), rng), doubting.expected_gain(planned))
 
     def doubted(self, signal: Array) -> Array:
         """Draws of something that the channel causes, widened alike."""

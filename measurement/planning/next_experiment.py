@@ -23,6 +23,7 @@ from measurement.planning.candidates import (
     regional_spend,
 )
 from measurement.planning.cells import Cells
+from measurement.planning.doubt import doubt_factors, excess_return
 from measurement.planning.horizon import steady_horizon
 from measurement.planning.information import Prospect
 from measurement.planning.plan import amount
@@ -71,8 +72,9 @@ class _Appraiser:
     def _se(self, test: Candidate) -> float:
         return test.design.incremental_se * self.kpi_value
 
-    def cost(self, test: Candidate, channel: int) -> float:
-        effect = test.kpi_change[:, channel].mean() + test.later_change[channel]
+    def cost(self, prospect: Prospect, test: Candidate, channel: int) -> float:
+        fitted = test.kpi_change[:, channel].mean() + test.later_change[channel]
+        effect = fitted * prospect.doubt.mean()
         # A test that pays for itself only does what the plan would do anyway.
         running = max(self.spend_worth * test.spend_change[channel] - self.worth * effect, 0)
         return running + self.spend_worth * self.fixed_cost
@@ -94,8 +96,8 @@ class _Appraiser:
                 "note": f"Its effect is too small for the noise: the strongest design has "
                 f"{power:.0%} power. Try more weeks, a larger max_treated_share or heavy_up.",
             }
-        test = max(benefits, key=lambda test: benefits[test] - self.cost(test, channel))
-        benefit, cost = benefits[test], self.cost(test, channel)
+        test = max(benefits, key=lambda test: benefits[test] - self.cost(prospect, test, channel))
+        benefit, cost = benefits[test], self.cost(prospect, test, channel)
         return {
             "testable": True,
             "kind": test.kind,
@@ -157,9 +159,12 @@ def _rank(
         )
     except InputError as error:
         tests, fault = [], str(error)
-    rows = []
+    spend = basis.current.sum(axis=0)
+    rows, roas = [], returns[0].mean(axis=0) / np.where(spend > 0, spend, np.inf)
     for channel, is_tested in enumerate(basis.is_tested):
-        prospect = Prospect.of(search, planned, channel, 0 if is_tested else settings.doubt, rng)
+        doubt = 0 if is_tested else settings.doubt
+        factors = doubt_factors(excess_return(roas, channel), doubt, len(search.chances), rng)
+        prospect = Prospect.of(search, planned, channel, factors, rng)
         row = {
             "testable": False,
             "value_if_known": max(appraiser.benefit(prospect, r[:, channel], 0) for r in returns),

@@ -12,6 +12,7 @@ from measurement.planning.basis import Basis
 from measurement.planning.budget import search_of
 from measurement.planning.candidates import first_free_start
 from measurement.planning.cells import Cells
+from measurement.planning.doubt import doubt_factors, excess_return
 from measurement.planning.horizon import steady_horizon
 from measurement.planning.information import Prospect
 
@@ -91,6 +92,25 @@ def test_an_untested_channel_gets_its_due_doubt(make_fit):
     assert values[0]["search"] > 5 * values[1]["search"]
 
 
+def test_a_return_that_stands_out_is_tested_first_however_sure_the_fit_is(make_fit, data):
+    returns, spreads = (4.5, 1.5, 1.3, 1.4), (0.05, 0.15, 0.15, 0.15)
+    assert next_test(make_fit(returns, spreads, data=data), **QUICK).channel == "search"
+    backed = make_fit(returns, spreads, data=data, tested=("search",))
+    assert next_test(backed, **QUICK).ranking["benefit"]["search"] == 0
+
+
+def test_doubt_only_marks_down_a_return_above_the_others():
+    returns, rng = np.array([4.0, 1.0, 0.01, 0.0, 1.0]), np.random.default_rng(0)
+    high, usual, low, unspent = (
+        doubt_factors(excess_return(returns, channel), 0.7, 1000, rng) for channel in range(4)
+    )
+    assert np.median(high) < 0.4
+    assert (usual == 1).mean() == pytest.approx(0.7)
+    np.testing.assert_allclose([usual.mean(), low.mean(), unspent.mean()], 1)
+    assert (doubt_factors(excess_return(returns, 0), 0, 1000, rng) == 1).all()
+    assert excess_return(np.array([4.0]), 0) == 0
+
+
 def test_the_value_of_a_measurement_matches_the_closed_form(make_fit):
     """Two lines of equal mean slope: the plan moves all it can to whichever looks better."""
     fit = make_fit((1.0, 1.0), 0.0, bend=0.0, draws=2000)
@@ -100,7 +120,7 @@ def test_the_value_of_a_measurement_matches_the_closed_form(make_fit):
     fit = replace(fit, curves=replace(fit.curves, beta=beta))
     basis = Basis.of(fit, PlanSettings(objective="mean"))
     search = search_of(Cells.of(basis), steady_horizon(basis))
-    prospect = Prospect.of(search, search.current, 0, 0.0, np.random.default_rng(0))
+    prospect = Prospect.of(search, search.current, 0, np.ones(2000), np.random.default_rng(0))
     for se in (0, 0.3, 1.0):
         spread = 0.3**2 / np.hypot(0.3, se)
         exact = 0.5 * search.current.min() * spread * np.sqrt(2 / np.pi)
