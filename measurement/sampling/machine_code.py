@@ -17,6 +17,7 @@ from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numba
@@ -92,12 +93,13 @@ def entry_point(layout: Layout, graph: Any = None) -> Any:
 
 def _compile(layout: Layout) -> None:
     log.info("Compiling the model. This happens once, and takes a minute or two.")
-    subprocess.run(
-        [sys.executable, "-P", "-m", _COMPILER[0]],
-        input=pickle.dumps(layout),
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        check=True,
-    )
+    with TemporaryDirectory() as scratch:  # PyTensor leaves a file behind for each operation
+        subprocess.run(
+            [sys.executable, "-P", "-m", _COMPILER[0]],
+            input=pickle.dumps(layout),
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": scratch},
+            check=True,
+        )
 
 
 def _entry(wanted: Any, standard: Any, out: Any, density: Any, table: Any) -> int:
